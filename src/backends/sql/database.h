@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "base/result.h"
+#include "base/time.h"
+
+/// The seam between the repositories and a SQL engine. Statements number their parameters $1, $2, ...
+namespace atajo::sql {
+
+struct Blob {
+  std::string_view bytes;
+};
+
+/// A parameter. It borrows its text, which must last until the statement has run.
+using Value = std::variant<std::monostate, std::int64_t, std::string_view, Blob>;
+using Values = std::vector<Value>;
+
+inline Value value_of(std::optional<Time> time) { return time ? Value(to_micros(*time)) : Value(); }
+
+/// One row of a result, with columns counted from 0. Its views last only for the call that it is passed to.
+class Row {
+ public:
+  [[nodiscard]] virtual bool is_null(int column) const = 0;
+  [[nodiscard]] virtual std::int64_t integer(int column) const = 0;
+
+  /// A text or a blob.
+  [[nodiscard]] virtual std::string_view bytes(int column) const = 0;
+
+  [[nodiscard]] std::string string(int column) const { return std::string(bytes(column)); }
+
+ protected:
+  ~Row() = default;
+};
+
+/// An open transaction. Each distinct statement is prepared once and kept, so put values in parameters.
+class Transaction {
+ public:
+  /// Runs a statement and returns how many rows it changed.
+  [[nodiscard]] virtual Result<std::int64_t> execute(std::string_view statement, const Values& values) = 0;
+
+  [[nodiscard]] virtual Result<void> query(std::string_view statement, const Values& values,
+                                           FunctionRef<void(const Row&)> on_row) = 0;
+
+  /// The first column of the first row, unless there is none or it is null.
+  [[nodiscard]] Result<std::optional<std::int64_t>> integer(std::string_view statement, const Values& values) {
+    std::optional<std::int64_t> found;
+    TRY(query(statement, values, [&](const Row& row) {
+      if (!found && !row.is_null(0)) found = row.integer(0);
+    }));
+    return found;
+  }
+
+ protected:
+  ~Transaction() = default;
+};
+
+/// Safe to call from any thread; every call may block until `deadline`. Work must not call back into the database.
+class Database {
+ public:
+  using Work = FunctionRef<Result<void>(Transaction&)>;
+
+  virtual ~Database() = default;
+
+  /// Runs `work` on one snapshot, which holds every write that has returned.
+  [[nodiscard]] virtual Result<void> read(Deadline deadline, Work work) = 0;
+
+  /// Runs `work`, perhaps on another thread, and commits all of it or, if it returns an error, none.
+  [[nodiscard]] virtual Result<void> write(Deadline deadline, Work work) = 0;
+};
+
+/// The step that brings a schema from the version before to this one. The first is version 1.
+struct Migration {
+  std::string_view script;
+
+  /// The oldest version whose program can still use the result. A step that only adds repeats the previous step's.
+  std::int64_t oldest_reader = 1;
+};
+
+struct Schema {
+  std::string_view name;
+  std::span<const Migration> migrations;
+};
+
+}  // namespace atajo::sql

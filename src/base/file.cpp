@@ -1,0 +1,39 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+
+namespace atajo {
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+Result<Descriptor> open_file(const std::string& path, int flags) {
+  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0660));
+  if (!file) return system_failure("open " + path);
+  return file;
+}
+
+Result<void> ensure_folder(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::create_directories(path, error)) {
+    std::filesystem::permissions(path, std::filesystem::perms::others_all, std::filesystem::perm_options::remove,
+                                 error);
+  }
+  if (!error && ::access(path.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
+  if (error) return unavailable(fmt::format("Can't write to the folder {}: {}.", path, error.message()));
+  return {};
+}
+
+Failure system_failure(std::string_view action) {
+  const int number = errno;
+  return unavailable(fmt::format("Can't {}: {}.", action, std::generic_category().message(number)));
+}
+
+}  // namespace atajo

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/result.h"
+
+namespace atajo {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_ = -1;
+};
+
+/// open(2), closed on exec. A new file is for its owner and group only.
+Result<Descriptor> open_file(const std::string& path, int flags);
+
+/// Makes the folder and its parents where they are missing, and checks that this user can write in it.
+Result<void> ensure_folder(const std::string& path);
+
+/// The failure of a system call, from errno: "Can't <action>: <reason>."
+Failure system_failure(std::string_view action);
+
+}  // namespace atajo

@@ -1,0 +1,24 @@
+#include "base/periodic.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+#include "base/pool.h"
+
+namespace atajo {
+
+Periodic::Periodic(std::string name, Duration interval, std::function<Next()> step)
+    : thread_([name = std::move(name), interval, step = std::move(step)](const std::stop_token& stop) {
+        name_this_thread(name);
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any alarm;
+        while (!stop.stop_requested()) {
+          const Next next = step();
+          if (next == Next::stop) return;
+          if (next == Next::rest) alarm.wait_for(lock, stop, interval, [] { return false; });
+        }
+      }) {}
+
+}  // namespace atajo

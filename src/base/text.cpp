@@ -1,0 +1,171 @@
+#include "base/text.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <fmt/format.h>
+#include <unicode/bytestream.h>
+#include <unicode/casemap.h>
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
+#include <cassert>
+#include <cstdint>
+#include <numeric>
+#include <ranges>
+
+#include "base/quantity.h"
+
+namespace atajo {
+namespace {
+
+/// Takes one character off the front. A negative result is a sequence that isn't UTF-8.
+UChar32 take_character(std::string_view& text) {
+  const auto size = static_cast<std::int32_t>(std::min<std::size_t>(text.size(), U8_MAX_LENGTH));
+  std::int32_t used = 0;
+  UChar32 character = 0;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+  U8_NEXT(text, used, size, character);
+#pragma GCC diagnostic pop
+  text.remove_prefix(static_cast<std::size_t>(used));
+  return character;
+}
+
+icu::StringPiece piece(std::string_view text) { return {text.data(), static_cast<std::int32_t>(text.size())}; }
+
+std::string normalise(std::string_view text, const icu::Normalizer2* (*form)(UErrorCode&)) {
+  std::string out;
+  icu::StringByteSink sink(&out);
+  UErrorCode status = U_ZERO_ERROR;
+  form(status)->normalizeUTF8(0, piece(text), sink, nullptr, status);
+  assert(U_SUCCESS(status));
+  return out;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char from : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (from == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  const auto trimmed = absl::StripAsciiWhitespace({text.data(), text.size()});
+  return {trimmed.data(), trimmed.size()};
+}
+
+std::string ascii_lower(std::string_view text) { return absl::AsciiStrToLower({text.data(), text.size()}); }
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (const auto part : std::views::split(text, separator)) pieces.emplace_back(part.begin(), part.end());
+  if (pieces.empty()) pieces.push_back(text);
+  return pieces;
+}
+
+void percent_decode(std::string_view text, std::string& out) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte =
+        text[i] == '%' && i + 2 < text.size() ? parse_integer<unsigned char>(text.substr(i + 1, 2), 16) : std::nullopt;
+    out += byte ? static_cast<char>(*byte) : text[i];
+    if (byte) i += 2;
+  }
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string out;
+  percent_decode(text, out);
+  return out;
+}
+
+std::string base64url(std::string_view bytes) { return absl::WebSafeBase64Escape({bytes.data(), bytes.size()}); }
+
+std::optional<std::string> from_base64url(std::string_view text) {
+  std::string bytes;
+  if (!absl::WebSafeBase64Unescape({text.data(), text.size()}, &bytes)) return std::nullopt;
+  return bytes;
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    if (take_character(text) < 0) return false;
+  }
+  return true;
+}
+
+std::size_t count_characters(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, [](char byte) { return !U8_IS_TRAIL(byte); }));
+}
+
+std::u32string to_characters(std::string_view text) {
+  std::u32string characters;
+  while (!text.empty()) characters += static_cast<char32_t>(take_character(text));
+  return characters;
+}
+
+bool is_nfc(std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  return icu::Normalizer2::getNFCInstance(status)->isNormalizedUTF8(piece(text), status) != 0;
+}
+
+std::string to_nfc(std::string_view text) { return normalise(text, icu::Normalizer2::getNFCInstance); }
+
+std::string to_lower(std::string_view text) {
+  std::string out;
+  icu::StringByteSink sink(&out);
+  UErrorCode status = U_ZERO_ERROR;
+  icu::CaseMap::utf8ToLower("", 0, piece(text), sink, nullptr, status);
+  assert(U_SUCCESS(status));
+  return out;
+}
+
+std::string fold_for_search(std::string_view text) {
+  return is_ascii(text) ? ascii_lower(text) : normalise(text, icu::Normalizer2::getNFKCCasefoldInstance);
+}
+
+std::string printable(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const std::string_view before = text;
+    const UChar32 character = take_character(text);
+    const std::string_view bytes(before.begin(), text.begin());
+    if (character >= 0 && u_iscntrl(character) == 0) {
+      out += bytes;
+    } else {
+      for (const char byte : bytes) out += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    }
+  }
+  return out;
+}
+
+std::string quote(std::string_view text) {
+  constexpr int longest = 80;
+  std::string_view rest = text;
+  for (int i = 0; i < longest && !rest.empty(); ++i) take_character(rest);
+  return fmt::format("'{}{}'", printable({text.begin(), rest.begin()}), rest.empty() ? "" : "...");
+}
+
+std::string_view nearest(std::string_view text, std::span<const std::string_view> candidates) {
+  assert(!candidates.empty());
+  constexpr std::size_t longest = 80;
+  const std::string lower = ascii_lower(text.substr(0, longest));
+  return *std::ranges::min_element(candidates, {},
+                                   [&](std::string_view candidate) { return edit_distance(lower, candidate); });
+}
+
+}  // namespace atajo

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <string_view>
+
+#include "base/pool.h"
+#include "base/time.h"
+#include "http/message.h"
+
+namespace atajo::http {
+
+/// How a handler answers one request: it makes exactly one of these calls before it returns.
+class Exchange {
+ public:
+  /// Runs on a pool's thread with a copy of the request, and may block until the deadline.
+  using Work = std::move_only_function<Response(const Request&, Deadline)>;
+
+  /// The fast lane: answers now, allocating nothing. Header values must hold no line break.
+  virtual void reply(unsigned status, std::initializer_list<Header> headers, std::string_view body) = 0;
+  virtual void reply(const Response& response) = 0;
+
+  /// The slow lane: answers with what `work` returns, and holds back the connection's later requests until then. If
+  /// the pool's queue is full, or `budget` has run out before a thread is free, the answer is the handler's refusal
+  /// for 503 and `work` never runs.
+  virtual void defer(Pool& pool, Duration budget, Work work) = 0;
+
+ protected:
+  ~Exchange() = default;
+};
+
+/// What a server serves. Every method is called from many threads at once, and none may block.
+class Handler {
+ public:
+  virtual ~Handler() = default;
+
+  /// The most body that this request may have, in bytes. Asked before the body is read, and only if there is one.
+  [[nodiscard]] virtual std::size_t body_limit(const Request& head) const = 0;
+
+  virtual void handle(const Request& request, Exchange& exchange) = 0;
+
+  /// Words a refusal that the server makes by itself, such as 400, 408, 413, 431 or 503. `code` is a stable name for
+  /// it and `detail` says what to do.
+  [[nodiscard]] virtual Response refusal(unsigned status, std::string_view code, std::string_view detail) const = 0;
+};
+
+}  // namespace atajo::http

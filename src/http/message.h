@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/address.h"
+
+namespace atajo::http {
+
+struct Header {
+  std::string_view name;
+  std::string_view value;
+};
+
+/// A parsed request. It owns nothing: its views last only for the call that it is passed to.
+struct Request {
+  std::string_view method;
+  std::string_view path;   ///< Still percent-encoded. It starts with `/`, even if the target was in absolute form.
+  std::string_view query;  ///< What follows the `?`, still encoded.
+  std::span<const Header> headers;
+  std::string_view body;
+  IpAddress peer;
+
+  /// The first header of that name, in any case, or null.
+  [[nodiscard]] const Header* find(std::string_view name) const;
+
+  /// Its value, or "" if there is none.
+  [[nodiscard]] std::string_view header(std::string_view name) const;
+};
+
+/// A reply that owns its text. The server adds Date, Content-Length and Connection, and drops the body for HEAD.
+struct Response {
+  unsigned status = 200;
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::string body;
+};
+
+}  // namespace atajo::http

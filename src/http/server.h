@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "http/handler.h"
+#include "telemetry/metrics.h"
+
+namespace atajo::http {
+
+/// Where to listen.
+struct Endpoint {
+  std::string host;  ///< An address, without brackets, or a name.
+  std::uint16_t port = 0;
+
+  /// Reads "HOST:PORT", "[IPV6]:PORT" or ":PORT" (every address). Port 0 picks a free one.
+  static Result<Endpoint> parse(std::string_view text);
+
+  /// As in a URL: "127.0.0.1:8080", "[::1]:8080".
+  [[nodiscard]] std::string to_string() const;
+};
+
+struct ServerOptions {
+  std::string name;  ///< The `listener` label of its metrics.
+  Endpoint endpoint;
+  unsigned threads = 1;
+  std::size_t max_connections = 10'000;
+  std::size_t head_limit = 32 << 10;
+  std::size_t body_memory = 128 << 20;  ///< For all the request bodies being read or worked on. Past it: 503.
+  Duration head_timeout = 10s;          ///< From a request's first byte, or from connecting, to the end of its head.
+  Duration stall_timeout = 30s;         ///< For a client that stops sending its body or reading our replies.
+  Duration idle_timeout = 75s;          ///< Between requests. Longer than the 60 s of most load balancers.
+};
+
+/// An HTTP/1.1 and 1.0 server with one event loop on each of its threads.
+class Server {
+ public:
+  /// Binds the port, or says in one sentence why it can't. Connections wait until start().
+  static Result<std::unique_ptr<Server>> listen(const ServerOptions& options, Metrics& metrics);
+
+  /// Closes whatever is open and joins the loops. Work that is still on a pool may finish later; its reply is dropped.
+  virtual ~Server() = default;
+
+  /// With the port that was really bound.
+  [[nodiscard]] virtual Endpoint endpoint() const = 0;
+
+  /// Serves on new threads. The handler must outlive the server and the work it deferred.
+  virtual void start(Handler& handler) = 0;
+
+  /// Stops accepting, answers the requests that have begun to arrive, and returns when every connection has closed
+  /// or the deadline has passed.
+  virtual void drain(Deadline deadline) = 0;
+};
+
+}  // namespace atajo::http

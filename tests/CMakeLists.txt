@@ -1,0 +1,20 @@
+find_package(GTest CONFIG REQUIRED)
+
+# `unit_tests` builds them all; ctest runs them.
+add_custom_target(unit_tests)
+
+# atajo_test(FOLDER LIBRARIES...) makes one program, FOLDER_test, of the files in unit/FOLDER.
+function(atajo_test folder)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${folder}/*.cpp)
+  add_executable(${folder}_test EXCLUDE_FROM_ALL ${sources})
+  target_include_directories(${folder}_test PRIVATE unit)
+  target_compile_definitions(${folder}_test PRIVATE ATAJO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # Optimising the tests' own code would triple their build time.
+  target_compile_options(${folder}_test PRIVATE -O0)
+  target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock_main)
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+  add_dependencies(unit_tests ${folder}_test)
+endfunction()
+
+atajo_test(base atajo::base)
+atajo_test(telemetry atajo::telemetry)
