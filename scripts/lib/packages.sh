@@ -1,0 +1,21 @@
+# shellcheck shell=bash disable=SC2034
+# The system packages that each script needs, by their names in Debian and Ubuntu.
+# COMMAND:PACKAGE is wanted only where COMMAND is missing, so a copy from elsewhere will do.
+
+# Debian 12's default Boost, 1.74, has no JSON library.
+boost=boost
+if grep -qsE '^(DEBIAN|VERSION)_CODENAME=bookworm$' /etc/os-release; then boost=boost1.81; fi
+
+build_packages=(
+  g++:g++ cmake:cmake ninja:ninja-build ccache:ccache pkg-config:pkgconf tzdata
+  "lib$boost-dev" "lib${boost/boost/boost-json}-dev"
+  libabsl-dev libcli11-dev libcsv-dev libfmt-dev libicu-dev libsodium-dev libspdlog-dev libsqlite3-dev
+  libtomlplusplus-dev prometheus-cpp-dev
+)
+
+test_packages=(libgmock-dev libgtest-dev librapidcheck-dev ca-certificates python3-venv)
+
+lint_packages=(
+  clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 clang-scan-deps-19:clang-tools-19
+  git:git npm:npm shellcheck:shellcheck
+)
