@@ -32,7 +32,8 @@ const Clock& system_clock() {
 
 Result<Time> parse_time(std::string_view text, BareDate bare_date) {
   constexpr std::size_t date_size = 10;
-  constexpr std::array formats{"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d%ET%H:%M%Ez",
+  // A space in a format matches any white space, or none.
+  constexpr std::array formats{"%Y-%m-%d%ET%H:%M:%E*S %Ez", "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d%ET%H:%M %Ez",
                                "%Y-%m-%d%ET%H:%M"};
   constexpr Time first = std::chrono::sys_days(std::chrono::year(1000) / 1 / 1);
   constexpr Time past_last = std::chrono::sys_days(std::chrono::year(10000) / 1 / 1);
