@@ -18,3 +18,4 @@ endfunction()
 
 atajo_test(base atajo::base)
 atajo_test(telemetry atajo::telemetry)
+atajo_test(sqlite atajo::sqlite)

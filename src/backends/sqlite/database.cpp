@@ -1,0 +1,205 @@
+#include "backends/sqlite/database.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <cerrno>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "backends/sqlite/connection.h"
+#include "backends/sqlite/migrate.h"
+#include "base/file.h"
+
+namespace atajo::sqlite {
+namespace {
+
+constexpr std::size_t reader_limit = 16;
+constexpr Duration opening_time = 60s;
+
+Failure too_busy(const std::string& path) { return unavailable(fmt::format("{} stayed busy for too long.", path)); }
+
+/// Before SQLite 3.51.3, a checkpoint that races another connection's commit can corrupt the file. Checkpoints run
+/// inside commits, so holding this lock around each write keeps the two apart, across processes too.
+class WriteLock {
+ public:
+  WriteLock(std::string path, Descriptor file) : path_(std::move(path)), file_(std::move(file)) {}
+
+  Result<void> hold(Deadline deadline, FunctionRef<Result<void>()> work) {
+    // flock has no timeout.
+    while (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK) return system_failure("lock " + path_);
+      if (passed(deadline)) return too_busy(path_);
+      std::this_thread::sleep_for(500us);
+    }
+    Result<void> result = work();
+    ::flock(file_.get(), LOCK_UN);
+    return result;
+  }
+
+ private:
+  std::string path_;
+  Descriptor file_;
+};
+
+/// Connections for reading, opened as they are needed.
+class Readers {
+ public:
+  explicit Readers(std::string path) : path_(std::move(path)) {}
+
+  Result<void> read(Deadline deadline, sql::Database::Work work) {
+    std::unique_ptr<Connection> connection = TRY(take(deadline));
+    connection->set_deadline(deadline);
+    Result<void> result = connection->transact("BEGIN", work);
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(connection));
+    returned_.notify_one();
+    return result;
+  }
+
+ private:
+  Result<std::unique_ptr<Connection>> take(Deadline deadline) {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty() && opened_ < reader_limit) {
+      std::unique_ptr<Connection> connection = TRY(Connection::open(path_));
+      connection->set_deadline(deadline);
+      TRY(connection->run_script("PRAGMA query_only = ON"));
+      connection->interrupt_at_deadline();
+      ++opened_;
+      return connection;
+    }
+    if (!returned_.wait_until(lock, deadline, [this] { return !idle_.empty(); })) return too_busy(path_);
+    std::unique_ptr<Connection> connection = std::move(idle_.back());
+    idle_.pop_back();
+    return connection;
+  }
+
+  const std::string path_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+  std::size_t opened_ = 0;
+};
+
+/// Group commit. Writers queue while a commit is in progress; then the first of them runs them all in one
+/// transaction, so that they share one sync.
+class Writer {
+ public:
+  Writer(std::unique_ptr<Connection> connection, WriteLock lock)
+      : connection_(std::move(connection)), lock_(std::move(lock)) {}
+
+  Result<void> write(Deadline deadline, sql::Database::Work work) {
+    Entry entry{.work = work};
+    std::unique_lock lock(mutex_);
+    queue_.push_back(&entry);
+    if (!entry.wake.wait_until(lock, deadline, [&] { return entry.taken || !committing_; })) {
+      std::erase(queue_, &entry);
+      return too_busy(connection_->path());
+    }
+    if (entry.taken) {
+      // Another thread holds our work now, so we can't leave before it is done.
+      entry.wake.wait(lock, [&] { return entry.done; });
+      return entry.result;
+    }
+
+    committing_ = true;
+    lock.unlock();
+    std::vector<Entry*> group;
+    const Result<void> committed = lock_.hold(deadline, [&] {
+      group = take_queue();
+      return commit(group, deadline);
+    });
+    lock.lock();
+    committing_ = false;
+    std::erase(queue_, &entry);
+    for (Entry* member : group) {
+      if (!committed) member->result = committed;
+      member->done = true;
+      member->wake.notify_one();
+    }
+    if (!queue_.empty()) queue_.front()->wake.notify_one();
+    return committed ? entry.result : committed;
+  }
+
+ private:
+  struct Entry {
+    sql::Database::Work work;
+    std::condition_variable wake;
+    bool taken = false;
+    bool done = false;
+    Result<void> result;
+  };
+
+  std::vector<Entry*> take_queue() {
+    const std::lock_guard lock(mutex_);
+    for (Entry* entry : queue_) entry->taken = true;
+    return std::exchange(queue_, {});
+  }
+
+  Result<void> commit(const std::vector<Entry*>& group, Deadline deadline) {
+    connection_->set_deadline(deadline);
+    // A savepoint copies each page that is changed under it, which a large write on its own need not pay for.
+    if (group.size() == 1) return connection_->transact("BEGIN IMMEDIATE", group.front()->work);
+    return connection_->transact("BEGIN IMMEDIATE", [&](sql::Transaction& transaction) -> Result<void> {
+      for (Entry* member : group) {
+        TRY(transaction.execute("SAVEPOINT member", {}));
+        member->result = member->work(transaction);
+        if (!connection_->in_transaction()) return member->result;
+        if (!member->result) TRY(transaction.execute("ROLLBACK TO member", {}));
+        TRY(transaction.execute("RELEASE member", {}));
+      }
+      return {};
+    });
+  }
+
+  const std::unique_ptr<Connection> connection_;
+  WriteLock lock_;
+  std::mutex mutex_;
+  std::vector<Entry*> queue_;
+  bool committing_ = false;
+};
+
+class Database final : public sql::Database {
+ public:
+  Database(const std::string& path, std::unique_ptr<Connection> writer, WriteLock lock)
+      : writer_(std::move(writer), std::move(lock)), readers_(path) {}
+
+  Result<void> read(Deadline deadline, Work work) override { return readers_.read(deadline, work); }
+  Result<void> write(Deadline deadline, Work work) override { return writer_.write(deadline, work); }
+
+ private:
+  Writer writer_;
+  Readers readers_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<sql::Database>> open(const std::string& path, const sql::Schema& schema, Durability durability) {
+  const std::string lock_path = path + ".lock";
+  WriteLock lock(lock_path, TRY(open_file(lock_path, O_RDWR | O_CREAT)));
+  std::unique_ptr<Connection> writer = TRY(Connection::open(path));
+  const Deadline deadline = deadline_in(opening_time);
+  writer->set_deadline(deadline);
+  // Codes are random, so writes land all over an index: a large cache holds its pages, and a long WAL lets one
+  // checkpoint serve many changes to each.
+  TRY(writer->run_script(
+      fmt::format("PRAGMA synchronous = {}; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY; "
+                  "PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 67108864",
+                  durability == Durability::synced ? "FULL" : "NORMAL")));
+
+  const auto use_wal = [&] { return writer->run_script("PRAGMA journal_mode = WAL"); };
+  if (TRY(needs_migration(*writer, schema))) {
+    TRY(lock.hold(deadline, [&]() -> Result<void> {
+      TRY(use_wal());
+      return migrate(*writer, schema);
+    }));
+  }
+  // A file restored from a dump is up to date, but not yet in this mode.
+  TRY(use_wal());
+  return std::make_unique<Database>(path, std::move(writer), std::move(lock));
+}
+
+}  // namespace atajo::sqlite
