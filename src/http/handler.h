@@ -17,13 +17,13 @@ class Exchange {
   /// Runs on a pool's thread with a copy of the request, and may block until the deadline.
   using Work = std::move_only_function<Response(const Request&, Deadline)>;
 
-  /// The fast lane: answers now, allocating nothing. Header values must hold no line break.
+  /// The fast lane: answers now, allocating nothing. A line break in a header's value makes the answer a 500.
   virtual void reply(unsigned status, std::initializer_list<Header> headers, std::string_view body) = 0;
   virtual void reply(const Response& response) = 0;
 
   /// The slow lane: answers with what `work` returns, and holds back the connection's later requests until then. If
   /// the pool's queue is full, or `budget` has run out before a thread is free, the answer is the handler's refusal
-  /// for 503 and `work` never runs.
+  /// for 503 and `work` never runs. If `work` throws, it is the refusal for 500.
   virtual void defer(Pool& pool, Duration budget, Work work) = 0;
 
  protected:

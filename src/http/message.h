@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/address.h"
+#include "base/text.h"
 
 namespace atajo::http {
 
@@ -25,10 +26,19 @@ struct Request {
   IpAddress peer;
 
   /// The first header of that name, in any case, or null.
-  [[nodiscard]] const Header* find(std::string_view name) const;
+  [[nodiscard]] const Header* find(std::string_view name) const {
+    for (const Header& candidate : headers) {
+      // Few names share a length, so a search seldom compares any text but that of its match.
+      if (candidate.name.size() == name.size() && equal_ignoring_case(candidate.name, name)) return &candidate;
+    }
+    return nullptr;
+  }
 
   /// Its value, or "" if there is none.
-  [[nodiscard]] std::string_view header(std::string_view name) const;
+  [[nodiscard]] std::string_view header(std::string_view name) const {
+    const Header* found = find(name);
+    return found == nullptr ? std::string_view() : found->value;
+  }
 };
 
 /// A reply that owns its text. The server adds Date, Content-Length and Connection, and drops the body for HEAD.

@@ -29,11 +29,16 @@ struct ServerOptions {
   std::string name;  ///< The `listener` label of its metrics.
   Endpoint endpoint;
   unsigned threads = 1;
+
+  /// Past it, or past three quarters of the process's limit on open files, a new connection displaces the one that
+  /// has gone longest without progress.
   std::size_t max_connections = 10'000;
+
   std::size_t head_limit = 32 << 10;
   std::size_t body_memory = 128 << 20;  ///< For all the request bodies being read or worked on. Past it: 503.
+  std::size_t reply_memory = 64 << 20;  ///< For replies that clients have yet to take. Past it the slowest is closed.
   Duration head_timeout = 10s;          ///< From a request's first byte, or from connecting, to the end of its head.
-  Duration stall_timeout = 30s;         ///< For a client that stops sending its body or reading our replies.
+  Duration stall_timeout = 30s;         ///< For a client to send, or to read, each 16 KiB of a body.
   Duration idle_timeout = 75s;          ///< Between requests. Longer than the 60 s of most load balancers.
 };
 
@@ -49,7 +54,7 @@ class Server {
   /// With the port that was really bound.
   [[nodiscard]] virtual Endpoint endpoint() const = 0;
 
-  /// Serves on new threads. The handler must outlive the server and the work it deferred.
+  /// Serves on new threads. The handler and the metrics must outlive the server.
   virtual void start(Handler& handler) = 0;
 
   /// Stops accepting, answers the requests that have begun to arrive, and returns when every connection has closed

@@ -1,0 +1,105 @@
+#include "http/connection.h"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <utility>
+
+namespace atajo::http {
+
+Connection::Phase Connection::phase() const {
+  if (!socket_) return Phase::finished;
+  if (!unsent_.empty()) return Phase::sending;
+  switch (session_.state()) {
+    case Session::State::head:
+      return Phase::head;
+    case Session::State::body:
+      return Phase::body;
+    case Session::State::idle:
+      return Phase::idle;
+    case Session::State::backlog:
+      return Phase::sending;
+    case Session::State::waiting:
+      return Phase::working;
+    case Session::State::done:
+    case Session::State::cut_off:
+      return Phase::lingering;
+  }
+  std::unreachable();
+}
+
+void Connection::advance(Context& context, std::span<char> buffer) {
+  const Phase now = phase();
+  if (now == Phase::working || now == Phase::finished) return;
+  if (now != Phase::sending) {
+    read(context, buffer);
+  } else if (unsent_.empty()) {
+    session_.receive(context, {});
+  }
+  flush(context);
+}
+
+void Connection::resume(Context& context, const Outcome& outcome) {
+  if (!socket_) return;
+  session_.resume(context, outcome);
+  flush(context);
+}
+
+void Connection::abandon(Context& context, Refusal reason) {
+  session_.abandon(context, reason);
+  flush(context);
+}
+
+void Connection::close() {
+  socket_ = Descriptor();
+  std::string().swap(unsent_);
+}
+
+void Connection::read(Context& context, std::span<char> buffer) {
+  const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
+  if (size > 0) {
+    moved_ += static_cast<std::size_t>(size);
+    session_.receive(context, {buffer.data(), static_cast<std::size_t>(size)});
+  } else if (size == 0) {
+    // We read only when every whole request is answered, so a client that half-closes has had all its replies.
+    abandon(context, Refusal::incomplete_request);
+    close();
+  } else if (errno != EAGAIN) {
+    close();
+  }
+}
+
+void Connection::flush(Context& context) {
+  const std::string_view replies = context.replies.bytes();
+  if (!unsent_.empty()) {
+    unsent_ += replies;
+    sent_ += send(std::string_view(unsent_).substr(sent_));
+    if (sent_ >= unsent_.size()) std::string().swap(unsent_);
+  } else if (!replies.empty()) {
+    if (const std::size_t sent = send(replies); sent < replies.size()) unsent_ = replies.substr(sent);
+    sent_ = 0;
+  }
+  context.replies.clear();
+
+  if (!session_.closed() || !unsent_.empty() || !socket_) return;
+  if (session_.state() == Session::State::done) {
+    close();
+  } else if (!std::exchange(shut_down_, true)) {
+    ::shutdown(socket_.get(), SHUT_WR);
+  }
+}
+
+std::size_t Connection::send(std::string_view bytes) {
+  // MSG_MORE holds the last reply for the close that follows, so that it and the FIN are one packet.
+  const ssize_t size =
+      ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | (session_.closed() ? MSG_MORE : 0));
+  if (size >= 0) {
+    moved_ += static_cast<std::size_t>(size);
+    return static_cast<std::size_t>(size);
+  }
+  if (errno == EAGAIN) return 0;
+  socket_ = Descriptor();
+  return bytes.size();
+}
+
+}  // namespace atajo::http

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "http/listener.h"
+#include "http/session.h"
+
+namespace atajo::http {
+
+/// A session on a socket. No call blocks, and each makes at most one read and one write.
+class Connection {
+ public:
+  /// What it is waiting for.
+  enum class Phase : std::uint8_t {
+    head,
+    body,
+    idle,
+    sending,    ///< For the client to take replies. Nothing is read meanwhile, which is the back-pressure.
+    working,    ///< For its job.
+    lingering,  ///< For the client to close. Closing first, on unread bytes, would reset it and lose our last reply.
+    finished,
+  };
+
+  explicit Connection(Listener::Accepted accepted) : socket_(std::move(accepted.socket)), session_(accepted.peer) {}
+
+  /// Takes the step that its phase calls for, reading into `buffer`.
+  void advance(Context& context, std::span<char> buffer);
+
+  /// As Session's, and they send the replies.
+  void resume(Context& context, const Outcome& outcome);
+  void abandon(Context& context, Refusal reason);
+
+  /// Closes the socket now, with whatever is unsent.
+  void close();
+
+  std::unique_ptr<Job> take_job() { return session_.take_job(); }
+
+  [[nodiscard]] Phase phase() const;
+  [[nodiscard]] const Session& session() const { return session_; }
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+  /// Bytes read and written so far.
+  [[nodiscard]] std::uint64_t moved() const { return moved_; }
+
+  /// The memory that holds replies which the client has yet to take.
+  [[nodiscard]] std::size_t held() const { return unsent_.size(); }
+
+ private:
+  void read(Context& context, std::span<char> buffer);
+  void flush(Context& context);
+
+  /// Returns how much of `bytes` is dealt with.
+  std::size_t send(std::string_view bytes);
+
+  Descriptor socket_;
+  Session session_;
+  std::string unsent_;
+  std::size_t sent_ = 0;  ///< Of `unsent_`.
+  std::uint64_t moved_ = 0;
+  bool shut_down_ = false;
+};
+
+}  // namespace atajo::http

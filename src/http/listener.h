@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "base/address.h"
+#include "base/file.h"
+#include "base/result.h"
+#include "http/server.h"
+
+namespace atajo::http {
+
+/// A listening socket that never blocks. Safe to call from any thread.
+class Listener {
+ public:
+  struct Accepted {
+    Descriptor socket;
+    IpAddress peer;
+  };
+
+  static Result<Listener> open(const Endpoint& endpoint);
+
+  /// The next connection. If there is none, errno says why.
+  [[nodiscard]] std::optional<Accepted> accept() const;
+
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
+
+ private:
+  Listener(Descriptor socket, Endpoint endpoint) : socket_(std::move(socket)), endpoint_(std::move(endpoint)) {}
+
+  Descriptor socket_;
+  Endpoint endpoint_;
+};
+
+}  // namespace atajo::http

@@ -1,0 +1,332 @@
+#include "http/loop.h"
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+#include <utility>
+#include <vector>
+
+namespace atajo::http {
+namespace {
+
+constexpr std::size_t events_per_turn = 256;
+
+/// A body or a reply counts as moving each time this much of it has, so a dribble times out like a stall.
+constexpr std::uint64_t progress_step = 16 << 10;
+
+/// How long a connection that we have closed may stay silent before we stop waiting for its own close.
+constexpr Duration linger_silence = 2s;
+
+Counter& shed_counter(Metrics& metrics, const std::string& listener, const std::string& reason) {
+  return metrics.counter("atajo_http_connections_shed_total", "Connections closed to make room, by what had run out.",
+                         {{"listener", listener}, {"reason", reason}});
+}
+
+Counter& timeout_counter(Metrics& metrics, const std::string& listener, const std::string& phase) {
+  return metrics.counter("atajo_http_timeouts_total", "Connections that timed out, by what they were doing.",
+                         {{"listener", listener}, {"phase", phase}});
+}
+
+}  // namespace
+
+Result<Loop::Parts> Loop::Parts::make() {
+  Parts parts{.epoll = Descriptor(::epoll_create1(EPOLL_CLOEXEC)),
+              .bell = Descriptor(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC))};
+  epoll_event mail{.events = EPOLLIN, .data = {.ptr = nullptr}};
+  if (!parts.epoll || !parts.bell || ::epoll_ctl(parts.epoll.get(), EPOLL_CTL_ADD, parts.bell.get(), &mail) != 0) {
+    return system_failure("make an event loop");
+  }
+  return parts;
+}
+
+Loop::Counters::Counters(Metrics& metrics, const std::string& listener)
+    : accepted(metrics.counter("atajo_http_connections_total", "Connections accepted.", {{"listener", listener}})),
+      shed_for_cap(shed_counter(metrics, listener, "max_connections")),
+      shed_for_descriptors(shed_counter(metrics, listener, "descriptors")),
+      shed_for_memory(shed_counter(metrics, listener, "reply_memory")),
+      head_timeouts(timeout_counter(metrics, listener, "head")),
+      body_timeouts(timeout_counter(metrics, listener, "body")),
+      idle_timeouts(timeout_counter(metrics, listener, "idle")),
+      send_timeouts(timeout_counter(metrics, listener, "send")) {}
+
+Loop::Loop(Parts parts, std::shared_ptr<const Listener> listener, Context context, Metrics& metrics)
+    : epoll_(std::move(parts.epoll)),
+      mailbox_(std::make_shared<Mailbox<Letter>>(std::move(parts.bell))),
+      listener_(std::move(listener)),
+      context_(std::move(context)),
+      options_(context_.options),
+      counters_(metrics, options_.name),
+      accepting_(metrics, "Accepting connections") {}
+
+void Loop::start(std::span<const std::unique_ptr<Loop>> loops) {
+  loops_ = loops;
+  thread_ = std::jthread([this] { run(); });
+}
+
+void Loop::stop() {
+  mailbox_->post(Order::stop);
+  thread_.join();
+}
+
+void Loop::drain() { mailbox_->post(Order::drain); }
+
+void Loop::run() {
+  name_this_thread("http-" + options_.name);
+  const Duration shortest = std::min({options_.head_timeout, options_.stall_timeout, options_.idle_timeout});
+  const auto sweep_interval = std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(1s, shortest / 4));
+  std::array<epoll_event, events_per_turn> events{};
+  now_ = std::chrono::steady_clock::now();
+  Deadline next_sweep = now_ + sweep_interval;
+  watch_listener(true);
+
+  while (running_) {
+    const auto wait = std::chrono::ceil<std::chrono::milliseconds>(next_sweep - now_);
+    const int ready = ::epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(wait.count()));
+    const std::span batch(events.data(), static_cast<std::size_t>(std::max(ready, 0)));
+    now_ = std::chrono::steady_clock::now();
+    context_.replies.set_time(std::time(nullptr));
+
+    for (const epoll_event& event : batch) {
+      if (event.data.ptr == nullptr) {
+        read_mail();
+      } else if (event.data.ptr == this) {
+        // An accept that finds nothing costs more than a turn does, so a quiet loop takes one connection a turn. A
+        // busy one gives newcomers as many steps as it gives the others.
+        accept(batch.size());
+      } else {
+        on_event(*static_cast<Slot*>(event.data.ptr), event.events);
+      }
+    }
+    if (held_ > options_.reply_memory) shed_unread_replies();
+    if (now_ >= next_sweep) {
+      sweep();
+      next_sweep = now_ + sweep_interval;
+    }
+    retired_.clear();
+  }
+}
+
+void Loop::read_mail() {
+  for (Letter& letter : mailbox_->collect()) {
+    if (auto* finished = std::get_if<Finished>(&letter)) {
+      finished->slot->has_job = false;
+      finished->slot->connection.resume(context_, finished->outcome);
+      settle(*finished->slot);
+    } else if (auto* connection = std::get_if<Connection>(&letter)) {
+      adopt(std::move(*connection));
+    } else if (std::get<Order>(letter) == Order::drain) {
+      begin_drain();
+    } else {
+      running_ = false;
+    }
+  }
+}
+
+bool Loop::watch(int operation, int descriptor, std::uint32_t events, void* tag) {
+  epoll_event event{.events = events, .data = {.ptr = tag}};
+  return ::epoll_ctl(epoll_.get(), operation, descriptor, &event) == 0;
+}
+
+void Loop::watch_listener(bool wanted) {
+  if (!listener_ || wanted == listener_watched_) return;
+  if (watch(wanted ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, listener_->descriptor(), EPOLLIN | EPOLLEXCLUSIVE, this)) {
+    listener_watched_ = wanted;
+  } else {
+    accepting_.failed(system_failure("watch the listener").error());
+  }
+}
+
+void Loop::accept(std::size_t at_most) {
+  for (std::size_t taken = 0; listener_ && taken < at_most; ++taken) {
+    auto accepted = listener_->accept();
+    if (!accepted) {
+      // Without a free descriptor accept fails even if nobody is waiting, which is only known of the first try.
+      if (taken == 0) on_accept_error(errno);
+      return;
+    }
+    accepting_.worked();
+    counters_.accepted.add();
+    Connection connection(std::move(*accepted));
+    connection.advance(context_, buffer_);
+    if (connection.phase() == Phase::finished) continue;
+
+    Loop* emptiest = this;
+    for (const auto& loop : loops_) {
+      if (*loop->count_ < *emptiest->count_) emptiest = loop.get();
+    }
+    ++*emptiest->count_;
+    if (emptiest == this) {
+      adopt(std::move(connection));
+    } else {
+      emptiest->mailbox_->post(std::move(connection));
+    }
+  }
+}
+
+void Loop::on_accept_error(int error) {
+  // Any other error is that of one connection, which is gone, or says that another loop was quicker.
+  if (error != EMFILE && error != ENFILE && error != ENOBUFS && error != ENOMEM) return;
+  if (shed_slowest(counters_.shed_for_descriptors)) return;
+  errno = error;
+  accepting_.failed(system_failure("accept a connection").error());
+  // The listener stays ready, so watching it would spin. The next sweep tries again.
+  watch_listener(false);
+}
+
+void Loop::adopt(Connection connection) {
+  const bool has_room = slots_.size() < options_.max_connections || shed_slowest(counters_.shed_for_cap);
+  Slot& slot = slots_.emplace_back(Slot{.connection = std::move(connection)});
+  slot.place = std::prev(slots_.end());
+  if (!has_room) {
+    counters_.shed_for_cap.add();
+    slot.connection.abandon(context_, Refusal::too_many_connections);
+    close(slot);
+  } else if (watch(EPOLL_CTL_ADD, slot.connection.descriptor(), EPOLLIN, &slot)) {
+    slot.watched = EPOLLIN;
+    settle(slot);
+  } else {
+    accepting_.failed(system_failure("watch a connection").error());
+    close(slot);
+  }
+}
+
+void Loop::on_event(Slot& slot, std::uint32_t events) {
+  if (slot.phase == Phase::finished) return;
+  if (slot.phase != Phase::working) {
+    slot.connection.advance(context_, buffer_);
+    settle(slot);
+  } else if ((events & (EPOLLERR | EPOLLHUP)) != 0) {
+    close(slot);
+  } else {
+    // Few clients send anything while they wait, so only those that do pay for a change to epoll.
+    watch_slot(slot, 0);
+  }
+}
+
+void Loop::settle(Slot& slot) {
+  Connection& connection = slot.connection;
+  if (connection.session().state() == Session::State::waiting) submit_jobs(slot);
+  Phase phase = connection.phase();
+  if (context_.draining && (phase == Phase::idle || phase == Phase::head) && !connection.session().mid_request()) {
+    // A request may be in the socket, unseen.
+    connection.advance(context_, buffer_);
+    submit_jobs(slot);
+    if (connection.phase() == phase && !connection.session().mid_request()) connection.close();
+    phase = connection.phase();
+  }
+  held_ += connection.held() - slot.held;
+  slot.held = connection.held();
+
+  if (phase != Phase::finished) {
+    note_progress(slot, phase);
+    if (phase != Phase::working) watch_slot(slot, phase == Phase::sending ? EPOLLOUT : EPOLLIN);
+    return;
+  }
+  slot.phase = phase;
+  if (slot.has_job || std::exchange(slot.retired, true)) return;
+  retired_.splice(retired_.end(), slots_, slot.place);
+  --*count_;
+}
+
+void Loop::submit_jobs(Slot& slot) {
+  while (std::unique_ptr<Job> job = slot.connection.take_job()) {
+    Pool& pool = *job->pool;
+    slot.has_job = pool.submit([job = std::move(job), mailbox = mailbox_, slot = &slot] {
+      mailbox->post(Finished{.slot = slot, .outcome = std::move(*job).run()});
+    });
+    if (!slot.has_job) slot.connection.resume(context_, std::unexpected(Refusal::queue_full));
+  }
+}
+
+void Loop::note_progress(Slot& slot, Phase phase) {
+  const std::uint64_t answered = slot.connection.session().answered();
+  const std::uint64_t moved = slot.connection.moved();
+  if (phase == Phase::lingering) {
+    if (slot.phase != phase) slot.since = now_;
+    slot.phase = phase;
+    slot.expiry = std::min(now_ + linger_silence, slot.since + options_.stall_timeout);
+    return;
+  }
+  const bool streams = phase == Phase::body || phase == Phase::sending;
+  if (phase == slot.phase && answered == slot.answered && !(streams && moved - slot.moved >= progress_step)) return;
+
+  slot.phase = phase;
+  slot.answered = answered;
+  slot.moved = moved;
+  if (phase == Phase::working) {
+    slot.expiry = Deadline::max();
+  } else if (streams) {
+    slot.expiry = now_ + options_.stall_timeout;
+  } else {
+    slot.expiry = now_ + (phase == Phase::idle ? options_.idle_timeout : options_.head_timeout);
+  }
+  slots_.splice(slots_.end(), slots_, slot.place);
+}
+
+void Loop::watch_slot(Slot& slot, std::uint32_t events) {
+  if (std::exchange(slot.watched, events) != events) watch(EPOLL_CTL_MOD, slot.connection.descriptor(), events, &slot);
+}
+
+void Loop::close(Slot& slot) {
+  slot.connection.close();
+  settle(slot);
+}
+
+bool Loop::shed_slowest(Counter& reason) {
+  // A connection with a job is waiting for us, and closing it would not undo the job's work.
+  const auto slowest = std::ranges::find(slots_, false, &Slot::has_job);
+  if (slowest == slots_.end()) return false;
+  reason.add();
+  slowest->connection.abandon(context_, Refusal::too_many_connections);
+  close(*slowest);
+  return true;
+}
+
+void Loop::shed_unread_replies() {
+  // The last one stays, so that a reply larger than the limit can still be sent.
+  for (auto next = slots_.begin(); next != slots_.end() && held_ > options_.reply_memory;) {
+    Slot& slot = *next++;
+    if (slot.held == 0 || slot.held == held_) continue;
+    counters_.shed_for_memory.add();
+    close(slot);
+  }
+}
+
+void Loop::sweep() {
+  watch_listener(true);
+  for (auto next = slots_.begin(); next != slots_.end();) {
+    Slot& slot = *next++;
+    if (slot.phase != Phase::finished && slot.expiry <= now_) time_out(slot);
+  }
+}
+
+void Loop::time_out(Slot& slot) {
+  if (slot.phase == Phase::head) counters_.head_timeouts.add();
+  if (slot.phase == Phase::body) counters_.body_timeouts.add();
+  if (slot.phase == Phase::idle) counters_.idle_timeouts.add();
+  if (slot.phase == Phase::sending) counters_.send_timeouts.add();
+  if ((slot.phase == Phase::head || slot.phase == Phase::body) && slot.connection.session().mid_request()) {
+    slot.connection.abandon(context_, Refusal::request_timeout);
+    settle(slot);
+  } else {
+    close(slot);
+  }
+}
+
+void Loop::begin_drain() {
+  context_.draining = true;
+  // Closing the listener would reset the connections in its queue, whose requests have been sent.
+  accept(SOMAXCONN);
+  watch_listener(false);
+  listener_.reset();
+
+  std::vector<Slot*> open;
+  for (Slot& slot : slots_) open.push_back(&slot);
+  for (Slot* slot : open) settle(*slot);
+  listening_ = false;
+}
+
+}  // namespace atajo::http

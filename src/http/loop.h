@@ -1,0 +1,135 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <thread>
+#include <variant>
+
+#include "base/file.h"
+#include "http/connection.h"
+#include "http/listener.h"
+#include "http/mailbox.h"
+#include "telemetry/outage.h"
+
+namespace atajo::http {
+
+/// One thread's share of a server's connections, on a level-triggered epoll. Each ready connection gets one step a
+/// turn, so none can starve the rest. The public methods are for other threads.
+///
+/// All loops accept from one listener. The one that accepts a connection answers what has already arrived, and if the
+/// connection stays open, hands it to the loop that has the fewest.
+class Loop {
+ public:
+  /// Its descriptors, made ahead so that starting a loop can't fail.
+  struct Parts {
+    Descriptor epoll;
+    Descriptor bell;
+
+    static Result<Parts> make();
+  };
+
+  /// `max_connections` and `reply_memory` of the context's options are this loop's own.
+  Loop(Parts parts, std::shared_ptr<const Listener> listener, Context context, Metrics& metrics);
+
+  /// `loops` includes this one. Stop them all before destroying any.
+  void start(std::span<const std::unique_ptr<Loop>> loops);
+  void stop();
+
+  /// Asks it to give up the listener, and to close each connection once that has no request in progress.
+  void drain();
+
+  [[nodiscard]] bool listening() const { return listening_; }
+
+  /// Those that it holds, and those on their way to it. The count outlives the loop, for the sake of a gauge.
+  [[nodiscard]] std::shared_ptr<const std::atomic<std::size_t>> connections() const { return count_; }
+
+ private:
+  using Phase = Connection::Phase;
+
+  struct Slot {
+    Connection connection;
+    std::list<Slot>::iterator place;
+    Phase phase = Phase::finished;  ///< This and the next two are as of its last progress.
+    std::uint64_t answered = 0;
+    std::uint64_t moved = 0;
+    Deadline since;  ///< When it began to linger.
+    Deadline expiry;
+    std::size_t held = 0;       ///< Its part of `held_`.
+    std::uint32_t watched = 0;  ///< The events that epoll reports for it.
+    bool has_job = false;       ///< A pool will write to it, so it must stay even if its socket has closed.
+    bool retired = false;
+  };
+
+  struct Finished {
+    Slot* slot;
+    Outcome outcome;
+  };
+  enum class Order : std::uint8_t { drain, stop };
+  using Letter = std::variant<Finished, Connection, Order>;
+
+  struct Counters {
+    Counters(Metrics& metrics, const std::string& listener);
+
+    Counter& accepted;
+    Counter& shed_for_cap;
+    Counter& shed_for_descriptors;
+    Counter& shed_for_memory;
+    Counter& head_timeouts;
+    Counter& body_timeouts;
+    Counter& idle_timeouts;
+    Counter& send_timeouts;
+  };
+
+  void run();
+  void read_mail();
+  bool watch(int operation, int descriptor, std::uint32_t events, void* tag);
+
+  void watch_listener(bool wanted);
+  void accept(std::size_t at_most);
+  void on_accept_error(int error);
+  void adopt(Connection connection);
+
+  void on_event(Slot& slot, std::uint32_t events);
+
+  /// Brings the loop's view of a connection up to date. Every call on one is followed by this.
+  void settle(Slot& slot);
+  void submit_jobs(Slot& slot);
+  void note_progress(Slot& slot, Phase phase);
+  void watch_slot(Slot& slot, std::uint32_t events);
+  void close(Slot& slot);
+
+  bool shed_slowest(Counter& reason);
+  void shed_unread_replies();
+  void sweep();
+  void time_out(Slot& slot);
+  void begin_drain();
+
+  const Descriptor epoll_;
+  const std::shared_ptr<Mailbox<Letter>> mailbox_;  ///< Jobs share it, since they may outlive the loop.
+  std::shared_ptr<const Listener> listener_;
+  Context context_;
+  const ServerOptions& options_;
+  Counters counters_;
+  Outage accepting_;
+  std::span<const std::unique_ptr<Loop>> loops_;
+
+  std::list<Slot> slots_;    ///< In the order of their last progress, oldest first.
+  std::list<Slot> retired_;  ///< Kept until the turn ends, because its events may still name them.
+  std::size_t held_ = 0;     ///< Bytes of replies that clients have yet to take.
+  Deadline now_;
+  bool listener_watched_ = false;
+  bool running_ = true;
+  std::array<char, 32 << 10> buffer_{};
+
+  const std::shared_ptr<std::atomic<std::size_t>> count_ = std::make_shared<std::atomic<std::size_t>>();
+  std::atomic<bool> listening_ = true;
+  std::jthread thread_;
+};
+
+}  // namespace atajo::http

@@ -1,0 +1,217 @@
+#include "http/session.h"
+
+#include <algorithm>
+#include <cassert>
+#include <exception>
+#include <utility>
+
+#include "telemetry/log.h"
+
+namespace atajo::http {
+namespace {
+
+/// A session pauses at this many bytes of replies. That bounds both the memory of a client that doesn't read and the
+/// time that a pipelining one keeps its loop from the others.
+constexpr std::size_t replies_per_turn = 16 << 10;
+
+void log_failure(const Request& request, const std::exception& error) {
+  log::error("A {} request failed: {}", request.method, error.what());
+}
+
+}  // namespace
+
+HeldRequest::HeldRequest(std::string_view head_bytes, const IpAddress& from) : bytes(head_bytes), peer(from) {
+  [[maybe_unused]] const auto size = parse_head(bytes, head);
+  assert(size == bytes.size());
+}
+
+Outcome Job::run() && {
+  const std::unique_ptr<HeldRequest> owned = std::move(held);
+  if (passed(deadline)) return std::unexpected(Refusal::queue_too_slow);
+  const Request request = owned->request();
+  try {
+    return std::exchange(work, nullptr)(request, deadline);
+  } catch (const std::exception& error) {
+    log_failure(request, error);
+    return std::unexpected(Refusal::internal_error);
+  }
+}
+
+class Session::Answer final : public Exchange {
+ public:
+  Answer(Session& session, Context& context) : session_(session), context_(context) {}
+
+  void reply(unsigned status, std::initializer_list<Header> headers, std::string_view body) override {
+    session_.replied(context_, context_.replies.add(status, headers, body, session_.manner(context_)));
+  }
+
+  void reply(const Response& response) override { session_.reply(context_, response); }
+
+  void defer(Pool& pool, Duration budget, Work work) override {
+    session_.job_ = std::make_unique<Job>(Job{.pool = &pool, .deadline = deadline_in(budget), .work = std::move(work)});
+  }
+
+ private:
+  Session& session_;
+  Context& context_;
+};
+
+void Session::receive(Context& context, std::string_view bytes) {
+  if (closed()) return;
+  const bool in_place = kept_.empty();
+  if (!in_place) kept_ += bytes;
+  std::string_view input = in_place ? bytes : kept_;
+  if (state_ == State::backlog) state_ = State::idle;
+
+  while (!input.empty() && state_ != State::waiting && !closed()) {
+    if (state_ == State::idle && context.replies.bytes().size() >= replies_per_turn) {
+      state_ = State::backlog;
+      break;
+    }
+    if (!(state_ == State::body ? read_body(context, input) : read_head(context, input))) break;
+  }
+
+  if (input.empty() || closed()) {
+    if (!in_place) std::string().swap(kept_);
+  } else if (in_place) {
+    kept_ = input;
+  } else {
+    kept_.erase(0, kept_.size() - input.size());
+  }
+}
+
+bool Session::read_head(Context& context, std::string_view& input) {
+  // Some clients send a line end after a body (RFC 9112, 2.2).
+  while (input.starts_with('\r') || input.starts_with('\n')) input.remove_prefix(1);
+  if (input.empty()) return false;
+  state_ = State::head;
+
+  // The parser starts over each time, so a head that comes byte by byte is tried only once a line.
+  const std::size_t limit = context.options.head_limit;
+  if (parsed_ > 0 && input.size() < limit && !input.substr(parsed_).contains('\n')) {
+    parsed_ = input.size();
+    return false;
+  }
+  const auto size = parse_head(input.substr(0, limit), context.head);
+  if (!size || *size == 0) {
+    asked_.omit_body = input.starts_with("HEAD ");
+    parsed_ = input.size();
+    if (!size) {
+      refuse(context, size.error(), max_headers);
+    } else if (input.size() >= limit) {
+      refuse(context, Refusal::head_too_large, limit);
+    }
+    return false;
+  }
+
+  const std::string_view head_bytes = input.substr(0, *size);
+  input.remove_prefix(*size);
+  parsed_ = 0;
+  note_manner(context.head);
+  if (context.head.has_body()) {
+    start_body(context, head_bytes);
+  } else {
+    more_input_ = !input.empty();
+    dispatch(context, context.head.request(peer_), head_bytes);
+  }
+  return true;
+}
+
+void Session::start_body(Context& context, std::string_view head_bytes) {
+  const Head& head = context.head;
+  const std::size_t limit = std::min(context.handler.body_limit(head.request(peer_)), context.options.body_memory);
+  if (head.content_length > limit) {
+    refuse(context, Refusal::body_too_large, limit);
+    return;
+  }
+  held_ = std::make_unique<HeldRequest>(head_bytes, peer_);
+  held_->body.emplace(head, limit, context.body_memory);
+  state_ = State::body;
+  if (head.expects_continue) context.replies.add_continue();
+}
+
+bool Session::read_body(Context& context, std::string_view& input) {
+  assert(held_->body);
+  Body& body = *held_->body;
+  if (const auto read = body.read(input); !read) {
+    refuse(context, read.error(), body.limit());
+    return false;
+  }
+  if (!body.complete()) return false;
+  more_input_ = !input.empty();
+  dispatch(context, held_->request(), held_->bytes);
+  return true;
+}
+
+void Session::dispatch(Context& context, const Request& request, std::string_view head_bytes) {
+  const std::uint64_t answered_before = answered_;
+  Answer answer(*this, context);
+  try {
+    context.handler.handle(request, answer);
+  } catch (const std::exception& error) {
+    log_failure(request, error);
+    if (!job_ && answered_ == answered_before) reply(context, context.refusals.make(Refusal::internal_error));
+  }
+  assert(answered_ == answered_before + (job_ ? 0 : 1));
+  if (job_) {
+    job_->held = held_ ? std::move(held_) : std::make_unique<HeldRequest>(head_bytes, peer_);
+    state_ = State::waiting;
+  }
+  held_.reset();
+}
+
+void Session::resume(Context& context, const Outcome& outcome) {
+  assert(state_ == State::waiting);
+  more_input_ = !kept_.empty();
+  if (outcome) {
+    reply(context, *outcome);
+  } else {
+    reply(context, context.refusals.make(outcome.error()));
+  }
+  receive(context, {});
+}
+
+void Session::abandon(Context& context, Refusal reason) {
+  if (!closed() && mid_request()) refuse(context, reason);
+  state_ = State::cut_off;
+  job_.reset();
+  std::string().swap(kept_);
+}
+
+void Session::note_manner(const Head& head) {
+  const Persistence open = head.version_1_0 ? Persistence::keep_alive : Persistence::implied;
+  asked_ = {.persistence = head.keep_alive ? open : Persistence::close, .omit_body = head.method == "HEAD"};
+}
+
+Manner Session::manner(const Context& context) const {
+  if (context.draining && !more_input_) return {.persistence = Persistence::close, .omit_body = asked_.omit_body};
+  return asked_;
+}
+
+void Session::reply(Context& context, const Response& response) {
+  replied(context, context.replies.add(response, manner(context)));
+}
+
+void Session::replied(Context& context, bool written) {
+  if (!written) {
+    log::error("A reply was withheld because one of its headers holds a line break.");
+    written = context.replies.add(context.refusals.make(Refusal::internal_error), manner(context));
+    assert(written);
+  }
+  ++answered_;
+  if (manner(context).persistence != Persistence::close) {
+    state_ = State::idle;
+  } else {
+    state_ = asked_.persistence == Persistence::close && !more_input_ ? State::done : State::cut_off;
+  }
+}
+
+void Session::refuse(Context& context, Refusal reason, std::size_t limit) {
+  // Where this request ends is unknown, so nothing after it can be read.
+  asked_.persistence = Persistence::close;
+  more_input_ = true;
+  reply(context, context.refusals.make(reason, limit));
+  held_.reset();
+}
+
+}  // namespace atajo::http

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <expected>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "http/body.h"
+#include "http/handler.h"
+#include "http/head.h"
+#include "http/refusal.h"
+#include "http/reply.h"
+#include "http/server.h"
+
+namespace atajo::http {
+
+/// What the sessions of one thread share. They take turns with its buffers, so an idle session holds none.
+struct Context {
+  Handler& handler;
+  const Refusals& refusals;
+  const ServerOptions& options;
+  std::shared_ptr<BodyMemory> body_memory;
+  bool draining = false;  ///< Each session closes once it has answered the requests that it has seen.
+  ReplyBuffer replies;    ///< Whoever calls a session sends these and clears them.
+  Head head;
+};
+
+/// A request that outlives the bytes it arrived in.
+struct HeldRequest {
+  HeldRequest(std::string_view head_bytes, const IpAddress& from);
+
+  [[nodiscard]] Request request() const { return head.request(peer, body ? body->text() : std::string_view()); }
+
+  const std::string bytes;
+  const IpAddress peer;
+  Head head;
+  std::optional<Body> body;
+};
+
+/// What became of a request on the slow lane.
+using Outcome = std::expected<Response, Refusal>;
+
+/// A request on its way to a pool. It needs nothing of its session or server.
+struct Job {
+  Pool* pool;
+  Deadline deadline;
+  Exchange::Work work;
+  std::unique_ptr<HeldRequest> held;
+
+  /// Does the work, unless the deadline has passed, and then frees the request.
+  Outcome run() &&;
+};
+
+/// The HTTP of one connection: bytes in, bytes out. It knows no socket, timer or thread, and however its input is cut
+/// into pieces, the replies are the same.
+class Session {
+ public:
+  enum class State : std::uint8_t {
+    head,     ///< Wants the first request, or the rest of a head.
+    body,     ///< Wants the rest of a body.
+    idle,     ///< Wants another request.
+    backlog,  ///< Has paused for its replies to be sent. Call receive() again, with no bytes.
+    waiting,  ///< Has a job for take_job(), and then wants resume().
+    done,     ///< The client asked to close, and sent nothing more.
+    cut_off,  ///< We are closing, and the client may still be sending.
+  };
+
+  explicit Session(const IpAddress& peer) : peer_(peer) {}
+
+  /// Adds to the context's replies those for every request that `bytes` completes, and keeps what it can't use yet.
+  void receive(Context& context, std::string_view bytes);
+
+  /// The job that the session is waiting for, once.
+  std::unique_ptr<Job> take_job() { return std::move(job_); }
+
+  /// Answers the request of the job, and goes on to those behind it.
+  void resume(Context& context, const Outcome& outcome);
+
+  /// Ends the session, telling the client why if it has a request in progress.
+  void abandon(Context& context, Refusal reason);
+
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] bool closed() const { return state_ == State::done || state_ == State::cut_off; }
+
+  /// Whether some part of an unanswered request has arrived.
+  [[nodiscard]] bool mid_request() const { return state_ == State::body || state_ == State::waiting || !kept_.empty(); }
+
+  /// How many requests it has answered.
+  [[nodiscard]] std::uint64_t answered() const { return answered_; }
+
+ private:
+  class Answer;
+
+  /// Each removes what it uses from `input`, and returns whether there may be more to do.
+  bool read_head(Context& context, std::string_view& input);
+  bool read_body(Context& context, std::string_view& input);
+
+  void start_body(Context& context, std::string_view head_bytes);
+  void dispatch(Context& context, const Request& request, std::string_view head_bytes);
+  void note_manner(const Head& head);
+  [[nodiscard]] Manner manner(const Context& context) const;
+  void reply(Context& context, const Response& response);
+  void replied(Context& context, bool written);
+  void refuse(Context& context, Refusal reason, std::size_t limit = 0);
+
+  IpAddress peer_;
+  State state_ = State::head;
+  Manner asked_;             ///< By the request being answered.
+  bool more_input_ = false;  ///< Whether any bytes follow that request.
+  std::uint64_t answered_ = 0;
+  std::string kept_;
+  std::size_t parsed_ = 0;  ///< How much of `kept_` is known to be an unfinished head.
+  std::unique_ptr<HeldRequest> held_;
+  std::unique_ptr<Job> job_;
+};
+
+}  // namespace atajo::http
