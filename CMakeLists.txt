@@ -12,6 +12,8 @@ include(cmake/library.cmake)
 # A folder may depend only on those before it.
 add_subdirectory(src/base)
 add_subdirectory(src/telemetry)
+add_subdirectory(src/accounts)
+add_subdirectory(src/links)
 add_subdirectory(src/http)
 add_subdirectory(src/backends/sqlite)
 

@@ -44,20 +44,6 @@ std::string normalise(std::string_view text, const icu::Normalizer2* (*form)(UEr
   return out;
 }
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char from : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (from == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -90,6 +76,15 @@ void percent_decode(std::string_view text, std::string& out) {
 std::string percent_decoded(std::string_view text) {
   std::string out;
   percent_decode(text, out);
+  return out;
+}
+
+std::string percent_encoded(std::string_view text, std::string_view kept) {
+  std::string out;
+  for (const char c : text) {
+    const bool plain = is_letter(c) || is_digit(c) || std::string_view("-._~").contains(c) || kept.contains(c);
+    out += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
   return out;
 }
 
@@ -158,6 +153,20 @@ std::string quote(std::string_view text) {
   std::string_view rest = text;
   for (int i = 0; i < longest && !rest.empty(); ++i) take_character(rest);
   return fmt::format("'{}{}'", printable({text.begin(), rest.begin()}), rest.empty() ? "" : "...");
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char from : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (from == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
 }
 
 std::string_view nearest(std::string_view text, std::span<const std::string_view> candidates) {

@@ -28,6 +28,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 void percent_decode(std::string_view text, std::string& out);
 std::string percent_decoded(std::string_view text);
 
+/// Escapes everything but ASCII letters and digits, `-._~`, and the characters in `kept`.
+std::string percent_encoded(std::string_view text, std::string_view kept = {});
+
 std::string base64url(std::string_view bytes);
 std::optional<std::string> from_base64url(std::string_view text);
 
@@ -48,6 +51,9 @@ std::string printable(std::string_view text);
 
 /// A user's text as a message cites it: printable, cut short, and in quotes.
 std::string quote(std::string_view text);
+
+/// How many bytes must be added, removed or replaced to make one text from the other.
+std::size_t edit_distance(std::string_view a, std::string_view b);
 
 /// The candidate that takes the fewest edits to make from `text`. There must be at least one.
 std::string_view nearest(std::string_view text, std::span<const std::string_view> candidates);

@@ -1,0 +1,3 @@
+atajo_library(accounts
+  SOURCES accounts.cpp
+  PUBLIC atajo::base)

@@ -1,0 +1,372 @@
+#include "links/cache.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <boost/intrusive/list.hpp>
+#include <deque>
+#include <mutex>
+#include <new>
+#include <vector>
+
+namespace atajo {
+namespace {
+
+constexpr Duration absent_lifetime = 1s;
+constexpr Duration change_memory = 5min;
+constexpr std::chrono::minutes refresh_age = 24h;
+constexpr std::size_t most_shards = 256;
+constexpr std::size_t least_shard_bytes = 256 << 10;
+constexpr std::size_t changes_per_shard = 256;
+constexpr std::size_t absences_per_shard = 32;
+
+struct Key {
+  Key(std::string_view domain_name, std::string_view code_text)
+      : domain(domain_name), code(code_text), hash(absl::HashOf(domain, code)) {}
+  explicit Key(const LinkKey& key) : Key(key.domain, key.code) {}
+
+  std::string_view domain;
+  std::string_view code;
+  std::uint64_t hash;
+};
+
+std::int32_t minute_of(Time time) {
+  return static_cast<std::int32_t>(std::chrono::floor<std::chrono::minutes>(time).time_since_epoch().count());
+}
+
+/// One allocation: these fields, then the domain, the code and the destination.
+struct Entry : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
+  Time expires_at;
+  WorkspaceId workspace;
+  std::uint64_t version;
+  std::int32_t refresh_minute;
+  std::uint16_t redirect_status;
+  std::uint16_t destination_size;
+  std::uint16_t code_size;
+  std::uint8_t domain_size;
+  Status status;
+  bool hit;
+  bool in_main;
+
+  static Entry* make(const Link& link, Time now) {
+    auto* entry =
+        new (::operator new(sizeof(Entry) + text_size(link))) Entry{{},
+                                                                    link.expires_at.value_or(Time::max()),
+                                                                    link.workspace,
+                                                                    link.version,
+                                                                    minute_of(now + refresh_age),
+                                                                    link.redirect_status,
+                                                                    static_cast<std::uint16_t>(link.destination.size()),
+                                                                    static_cast<std::uint16_t>(link.key.code.size()),
+                                                                    static_cast<std::uint8_t>(link.key.domain.size()),
+                                                                    link.status,
+                                                                    false,
+                                                                    false};
+    char* text = reinterpret_cast<char*>(entry + 1);
+    for (const std::string* part : {&link.key.domain, &link.key.code, &link.destination}) {
+      text = std::ranges::copy(*part, text).out;
+    }
+    return entry;
+  }
+
+  static std::size_t text_size(const Link& link) {
+    return link.key.domain.size() + link.key.code.size() + link.destination.size();
+  }
+
+  /// With the allocator's header and rounding, and a share of the hash table.
+  static std::size_t cost(std::size_t text_size) { return sizeof(Entry) + text_size + 32; }
+  [[nodiscard]] std::size_t cost() const { return cost(std::size_t{domain_size} + code_size + destination_size); }
+
+  [[nodiscard]] const char* text() const { return reinterpret_cast<const char*>(this + 1); }
+  [[nodiscard]] std::string_view domain() const { return {text(), domain_size}; }
+  [[nodiscard]] std::string_view code() const { return {text() + domain_size, code_size}; }
+  [[nodiscard]] std::string_view destination() const { return {text() + domain_size + code_size, destination_size}; }
+};
+
+struct EntryHash {
+  using is_transparent = void;
+  std::size_t operator()(const Key& key) const { return key.hash; }
+  std::size_t operator()(const Entry* entry) const { return Key(entry->domain(), entry->code()).hash; }
+};
+
+struct EntryEqual {
+  using is_transparent = void;
+  bool operator()(const Entry* a, const Entry* b) const { return a == b; }
+  bool operator()(const Entry* entry, const Key& key) const {
+    return entry->code() == key.code && entry->domain() == key.domain;
+  }
+};
+
+/// A bounded set of entries, evicted by S3-FIFO.
+class Entries {
+ public:
+  Entries() = default;
+  Entries(const Entries&) = delete;
+  Entries& operator=(const Entries&) = delete;
+  ~Entries() { clear(); }
+
+  void set_capacity(std::size_t bytes) { capacity_ = bytes; }
+  [[nodiscard]] std::size_t size() const { return table_.size(); }
+  [[nodiscard]] std::size_t bytes() const { return small_.bytes + main_.bytes; }
+
+  [[nodiscard]] Entry* find(const Key& key) const {
+    const auto found = table_.find(key);
+    return found == table_.end() ? nullptr : *found;
+  }
+
+  /// Adds a link that was asked for, and returns how many it evicted.
+  std::size_t admit(const Key& key, const Link& link, Time now) {
+    if (Entry::cost(Entry::text_size(link)) > capacity_) return 0;
+    const bool came_back = !ghosts_.empty() && ghost_of(key.hash) == static_cast<std::uint32_t>(key.hash);
+    add(Entry::make(link, now), came_back);
+    return shrink();
+  }
+
+  /// Adds a link only while it takes nobody's place, the small queue's included.
+  bool offer(const Link& link, Time now) {
+    if (bytes() + Entry::cost(Entry::text_size(link)) > capacity_ - small_share()) return false;
+    add(Entry::make(link, now), true);
+    return true;
+  }
+
+  /// Returns how many it evicted.
+  std::size_t replace(Entry* old, const Link& link, Time now) {
+    Entry* entry = Entry::make(link, now);
+    entry->hit = old->hit;
+    const bool in_main = old->in_main;
+    erase(old);
+    add(entry, in_main);
+    return shrink();
+  }
+
+  void erase(Entry* entry) {
+    table_.erase(entry);
+    dequeue(*entry);
+    ::operator delete(entry);
+  }
+
+  void clear() {
+    table_.clear();
+    for (Queue* queue : {&small_, &main_}) {
+      queue->entries.clear_and_dispose([](Entry* entry) { ::operator delete(entry); });
+      queue->bytes = 0;
+    }
+  }
+
+ private:
+  struct Queue {
+    boost::intrusive::list<Entry> entries;
+    std::size_t bytes = 0;
+  };
+
+  [[nodiscard]] std::size_t small_share() const { return capacity_ / 10; }
+
+  void add(Entry* entry, bool to_main) {
+    table_.insert(entry);
+    enqueue(*entry, to_main);
+  }
+
+  void enqueue(Entry& entry, bool to_main) {
+    entry.in_main = to_main;
+    Queue& queue = to_main ? main_ : small_;
+    queue.entries.push_back(entry);
+    queue.bytes += entry.cost();
+  }
+
+  void dequeue(Entry& entry) {
+    Queue& queue = entry.in_main ? main_ : small_;
+    queue.entries.erase(queue.entries.iterator_to(entry));
+    queue.bytes -= entry.cost();
+  }
+
+  std::size_t shrink() {
+    const std::size_t before = size();
+    while (bytes() > capacity_) {
+      Entry& oldest = (small_.bytes > small_share() || main_.entries.empty() ? small_ : main_).entries.front();
+      if (std::exchange(oldest.hit, false)) {
+        dequeue(oldest);
+        enqueue(oldest, true);
+        continue;
+      }
+      if (!oldest.in_main) {
+        if (ghosts_.empty()) ghosts_.resize(size());
+        const std::uint64_t hash = EntryHash()(&oldest);
+        ghost_of(hash) = static_cast<std::uint32_t>(hash);
+      }
+      erase(&oldest);
+    }
+    return before - size();
+  }
+
+  std::uint32_t& ghost_of(std::uint64_t hash) { return ghosts_[(hash >> 32) % ghosts_.size()]; }
+
+  absl::flat_hash_set<Entry*, EntryHash, EntryEqual> table_;
+  std::size_t capacity_ = 0;
+  Queue small_;
+  Queue main_;
+  std::vector<std::uint32_t> ghosts_;  ///< Part of the hash of links that lately left the small queue unused.
+};
+
+/// The versions of the latest changes, which tell a slow read that it was overtaken.
+class RecentChanges {
+ public:
+  void add(const Key& key, std::uint64_t version, std::uint64_t sequence, Time now) {
+    while (!changes_.empty() && (changes_.size() >= changes_per_shard || changes_.front().at < now - change_memory)) {
+      forget_through(changes_.front().sequence);
+      changes_.pop_front();
+    }
+    changes_.push_back({.hash = key.hash, .version = version, .sequence = sequence, .at = now});
+  }
+
+  /// A read that began before a forgotten change can't be checked against it.
+  void forget_through(std::uint64_t sequence) { forgotten_ = std::max(forgotten_, sequence); }
+
+  [[nodiscard]] bool overtook(const Key& key, std::uint64_t version, LinkCache::Ticket ticket) const {
+    return std::to_underlying(ticket) < forgotten_ || has_newer(key, version);
+  }
+
+  [[nodiscard]] bool has_newer(const Key& key, std::uint64_t version) const {
+    return std::ranges::any_of(
+        changes_, [&](const Recent& change) { return change.hash == key.hash && change.version > version; });
+  }
+
+ private:
+  struct Recent {
+    std::uint64_t hash;
+    std::uint64_t version;
+    std::uint64_t sequence;
+    Time at;
+  };
+
+  std::deque<Recent> changes_;
+  std::uint64_t forgotten_ = 0;
+};
+
+/// An unknown code. These have a few slots of their own, so that guessing can't evict real links.
+struct Absence {
+  std::uint64_t hash = 0;
+  Time since;
+};
+
+}  // namespace
+
+struct alignas(64) LinkCache::Shard {
+  Absence& absence_of(const Key& key) { return absences[key.hash % absences.size()]; }
+
+  std::mutex mutex;
+  Entries entries;
+  RecentChanges recent;
+  std::array<Absence, absences_per_shard> absences;
+  Counter* evictions = nullptr;
+};
+
+LinkCache::LinkCache(std::size_t capacity_bytes, Metrics& metrics)
+    : shards_(std::bit_floor(std::clamp<std::size_t>(capacity_bytes / least_shard_bytes, 1, most_shards))) {
+  Counter& evictions = metrics.counter("atajo_cache_evictions_total", "Links dropped from memory to make room.");
+  for (Shard& shard : shards_) {
+    shard.entries.set_capacity(capacity_bytes / shards_.size());
+    shard.evictions = &evictions;
+  }
+  metrics.gauge("atajo_cache_entries", "Links in memory.", [this] { return static_cast<double>(usage().entries); });
+  metrics.gauge("atajo_cache_bytes", "Memory that the cached links take.",
+                [this] { return static_cast<double>(usage().bytes); });
+}
+
+LinkCache::~LinkCache() = default;
+
+// The table uses the hash's low bits, so the shard is chosen by its high ones.
+LinkCache::Shard& LinkCache::shard_of(std::uint64_t hash) const { return shards_[(hash >> 56) & (shards_.size() - 1)]; }
+
+LinkCache::Found LinkCache::find(std::string_view domain, std::string_view code, Time now, Target& target) {
+  const Key key(domain, code);
+  Shard& shard = shard_of(key.hash);
+  const std::lock_guard lock(shard.mutex);
+  Entry* entry = shard.entries.find(key);
+  if (entry == nullptr) {
+    const Absence& absence = shard.absence_of(key);
+    const bool recent = now >= absence.since && now < absence.since + absent_lifetime;
+    return absence.hash == key.hash && recent ? Found::absent : Found::unknown;
+  }
+  entry->hit = true;
+  target.status = status_at(entry->status, entry->expires_at, now);
+  target.redirect_status = entry->redirect_status;
+  target.workspace = entry->workspace;
+  target.destination = entry->destination();
+  if (minute_of(now) < entry->refresh_minute) return Found::link;
+  entry->refresh_minute = minute_of(now) + 1;
+  return Found::old_link;
+}
+
+bool LinkCache::fill(const Link& link, Ticket ticket, Time now) {
+  const Key key(link.key);
+  Shard& shard = shard_of(key.hash);
+  const std::lock_guard lock(shard.mutex);
+  Entry* entry = shard.entries.find(key);
+  if (shard.recent.overtook(key, link.version, ticket) || (entry != nullptr && entry->version > link.version)) {
+    return false;
+  }
+  shard.evictions->add(entry != nullptr ? shard.entries.replace(entry, link, now)
+                                        : shard.entries.admit(key, link, now));
+  return true;
+}
+
+bool LinkCache::fill_absent(const LinkKey& link_key, Ticket ticket, Time now) {
+  const Key key(link_key);
+  Shard& shard = shard_of(key.hash);
+  const std::lock_guard lock(shard.mutex);
+  if (shard.recent.overtook(key, 0, ticket) || shard.entries.find(key) != nullptr) return false;
+  shard.absence_of(key) = {.hash = key.hash, .since = now};
+  return true;
+}
+
+bool LinkCache::warm(const Link& link, Ticket ticket, Time now) {
+  const Key key(link.key);
+  Shard& shard = shard_of(key.hash);
+  const std::lock_guard lock(shard.mutex);
+  if (shard.entries.find(key) != nullptr || shard.recent.overtook(key, link.version, ticket)) return true;
+  return shard.entries.offer(link, now);
+}
+
+void LinkCache::apply(const Link& link, Time now) {
+  const Key key(link.key);
+  Shard& shard = shard_of(key.hash);
+  const std::lock_guard lock(shard.mutex);
+  Entry* entry = shard.entries.find(key);
+  if ((entry != nullptr && entry->version >= link.version) || shard.recent.has_newer(key, link.version)) return;
+  shard.recent.add(key, link.version, ++changes_, now);
+  if (Absence& absence = shard.absence_of(key); absence.hash == key.hash) absence = {};
+
+  if (entry == nullptr) {
+    // A new link is about to be shared, and its first visitor shouldn't wait.
+    if (link.version == 1 && link.status == Status::active) shard.entries.offer(link, now);
+  } else if (link.status == Status::expired) {
+    shard.entries.erase(entry);
+  } else {
+    shard.evictions->add(shard.entries.replace(entry, link, now));
+  }
+}
+
+void LinkCache::clear() {
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    shard.entries.clear();
+    shard.absences = {};
+    shard.recent = {};
+    shard.recent.forget_through(++changes_);
+  }
+}
+
+LinkCache::Usage LinkCache::usage() const {
+  Usage usage;
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    usage.entries += shard.entries.size();
+    usage.bytes += shard.entries.bytes();
+  }
+  return usage;
+}
+
+}  // namespace atajo

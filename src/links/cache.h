@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "links/link.h"
+#include "telemetry/metrics.h"
+
+namespace atajo {
+
+/// What a redirect needs of a link. Reusing one keeps its strings' memory, so that a hit allocates nothing.
+struct Target {
+  Status status = Status::active;  ///< As at the time of the lookup.
+  std::uint16_t redirect_status = Link::usual_redirect;
+  WorkspaceId workspace = WorkspaceId::none;
+  std::string destination;
+};
+
+/// The links of one process, in memory. Safe to call from any thread, and no call waits for more than a copy.
+///
+/// It is bounded in bytes and resists scans (S3-FIFO): a link enters a small queue, and stays only if it is asked for
+/// again. Entries have no lifetime, since apply() keeps them true.
+class LinkCache {
+ public:
+  enum class Found : std::uint8_t {
+    link,
+    old_link,  ///< Unchecked for a day: serve it, and read it again behind. Said at most once a minute for a link.
+    absent,    ///< The store had no such code less than a second ago.
+    unknown,   ///< Ask the store.
+  };
+
+  /// Taken before a read of the store, to show which changes the read may have missed.
+  enum class Ticket : std::uint64_t {};
+
+  LinkCache(std::size_t capacity_bytes, Metrics& metrics);
+  ~LinkCache();
+
+  /// Sets `target` when it finds a link.
+  Found find(std::string_view domain, std::string_view code, Time now, Target& target);
+
+  [[nodiscard]] Ticket ticket() const { return Ticket{changes_.load()}; }
+
+  /// Keeps what a read of the store found. False means that a change may have overtaken the read, which is then neither
+  /// kept nor fit to serve.
+  [[nodiscard]] bool fill(const Link& link, Ticket ticket, Time now);
+  [[nodiscard]] bool fill_absent(const LinkKey& key, Ticket ticket, Time now);
+
+  /// Like fill() for a link that nobody has asked for, so it evicts nothing. Returns whether there was room.
+  bool warm(const Link& link, Ticket ticket, Time now);
+
+  /// Takes note of a write. An older entry is replaced, or evicted if the link has expired.
+  void apply(const Link& link, Time now);
+
+  /// Forgets everything, and refuses the reads in progress.
+  void clear();
+
+  struct Usage {
+    std::size_t entries = 0;
+    std::size_t bytes = 0;
+  };
+  [[nodiscard]] Usage usage() const;
+
+ private:
+  struct Shard;
+  [[nodiscard]] Shard& shard_of(std::uint64_t hash) const;
+
+  mutable std::vector<Shard> shards_;
+  std::atomic<std::uint64_t> changes_ = 0;
+};
+
+}  // namespace atajo

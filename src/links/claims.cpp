@@ -1,0 +1,72 @@
+#include "links/claims.h"
+
+#include "base/bytes.h"
+#include "base/crypto.h"
+#include "base/text.h"
+
+namespace atajo {
+namespace {
+
+constexpr std::uint64_t format_version = 1;
+
+Failure in_flight() {
+  return fail(Error::Kind::conflict, "request_in_flight",
+              "A request with this Idempotency-Key is still being served. Send it again in a moment for its answer.");
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Claims::Turn>> Claims::begin(const Caller& caller, const IdempotencyKey& key,
+                                                    Deadline deadline) {
+  const std::string owner = caller.account ? caller.account->user_id : caller.address.to_string();
+  std::string name = base64url(digest({"claim", owner, key.key}));
+  if (const std::lock_guard lock(mutex_); !in_flight_.insert(name).second) return in_flight();
+  auto turn = std::make_unique<Turn>(*this, std::move(name), key);
+  TRY(turn->load(deadline));
+  return turn;
+}
+
+Claims::Turn::Turn(Claims& claims, std::string name, const IdempotencyKey& key)
+    : claims_(claims), key_(key), record_{.key = {.kind = RecordKind::claim, .name = std::move(name)}} {}
+
+Claims::Turn::~Turn() {
+  const std::lock_guard lock(claims_.mutex_);
+  claims_.in_flight_.erase(record_.key.name);
+}
+
+Result<void> Claims::Turn::load(Deadline deadline) {
+  const Time now = claims_.clock_.now();
+  const std::optional<Record> stored = TRY(claims_.store_.get({&record_.key, 1}, Freshness::latest, deadline)).front();
+  claim_.replay = stored && stored->discard_at > now;
+  if (stored && claim_.replay) {
+    record_ = *stored;
+  } else {
+    record_.version = stored ? stored->version + 1 : 1;
+    record_.token = random_token();
+    record_.discard_at = now + lifetime;
+    ByteWriter(record_.body).number(format_version).text(key_.request).text(random_bytes(32)).time(now);
+  }
+
+  ByteReader reader(record_.body);
+  const bool readable = reader.number() <= format_version;
+  const std::string_view request = reader.text();
+  // The key itself is not stored, so the store alone doesn't reveal the manage tokens that come from the seed.
+  claim_.seed = digest({reader.text(), key_.key});
+  claim_.time = reader.time();
+  if (!readable || !reader.ok()) return unavailable("An idempotency claim is damaged, or needs a newer Atajo.");
+  if (request != key_.request) {
+    return fail(Error::Kind::mismatch, "idempotency_mismatch",
+                "This Idempotency-Key was used for a different request. Repeat that one exactly, or use a new key.");
+  }
+  return {};
+}
+
+Result<void> Claims::Turn::secure(Deadline deadline) {
+  if (claim_.replay) return {};
+  const Change change{.record = record_, .at = claim_.time};
+  const auto write = record_.version == 1 ? &LinkStore::insert : &LinkStore::replace;
+  if (TRY(settle(claims_.store_, write, {&change, 1}, deadline)).front() == Outcome::refused) return in_flight();
+  return {};
+}
+
+}  // namespace atajo

@@ -1,0 +1,94 @@
+#include "links/code.h"
+
+#include <fmt/core.h>
+#include <unicode/uchar.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/crypto.h"
+#include "base/text.h"
+
+namespace atajo {
+namespace {
+
+/// Words that a visitor would take for a page of the service.
+constexpr std::array<std::string_view, 15> reserved_words{"account",  "admin",  "api",    "assets",  "dashboard",
+                                                          "health",   "login",  "logout", "metrics", "register",
+                                                          "settings", "signin", "signup", "static",  "api/v1"};
+
+bool has(char32_t character, UProperty property) {
+  return u_hasBinaryProperty(static_cast<UChar32>(character), property) != 0;
+}
+
+bool is_a(char32_t character, std::uint32_t categories) {
+  return (U_GET_GC_MASK(static_cast<UChar32>(character)) & categories) != 0;
+}
+
+bool is_emoji(char32_t character) {
+  return has(character, UCHAR_EXTENDED_PICTOGRAPHIC) || has(character, UCHAR_REGIONAL_INDICATOR) ||
+         has(character, UCHAR_EMOJI_MODIFIER);
+}
+
+/// Invisible characters would let two codes look the same, so they are allowed only where they shape an emoji.
+bool is_allowed(char32_t before, char32_t character, char32_t after) {
+  constexpr char32_t joiner = 0x200D;
+  constexpr char32_t as_picture = 0xFE0F;
+  constexpr char32_t keycap = 0x20E3;
+  constexpr char32_t black_flag = 0x1F3F4;
+  const auto is_flag_tag = [](char32_t c) { return c >= 0xE0020 && c <= 0xE007F; };
+
+  if (character == '-' || character == '_' || character == '.' || is_emoji(character)) return true;
+  if (character == joiner) return (is_emoji(before) || before == as_picture) && is_emoji(after);
+  if (character == as_picture) return is_emoji(before) || after == keycap;
+  if (is_flag_tag(character)) return before == black_flag || is_flag_tag(before);
+  if (has(character, UCHAR_DEFAULT_IGNORABLE_CODE_POINT)) return false;
+  // Many scripts write vowels as marks on a letter.
+  if (is_a(character, U_GC_M_MASK)) return is_a(before, U_GC_L_MASK | U_GC_M_MASK | U_GC_ND_MASK);
+  return is_a(character, U_GC_L_MASK | U_GC_ND_MASK);
+}
+
+Failure refuse(std::string_view code, std::string_view problem) {
+  return invalid("invalid_alias", fmt::format("The code {} {}.", quote(code), problem));
+}
+
+Result<void> check_part(std::string_view code, std::string_view part) {
+  if (part.empty()) return refuse(code, "has an empty part: write something on both sides of each /");
+  if (part.starts_with('.') || part.ends_with('.')) return refuse(code, "can't have a . at either end of a part");
+  const std::u32string characters = U'\0' + to_characters(part) + U'\0';
+  for (std::size_t i = 1; i + 1 < characters.size(); ++i) {
+    if (is_allowed(characters[i - 1], characters[i], characters[i + 1])) continue;
+    const auto number = static_cast<std::uint32_t>(characters[i]);
+    const std::string named =
+        number < 0x80 ? quote(std::string(1, static_cast<char>(number))) : fmt::format("U+{:04X}", number);
+    return refuse(code,
+                  fmt::format("can't contain {}: use letters, digits, emoji, -, _ and ., with / between parts", named));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Code> Code::imported(std::string_view text) {
+  if (!is_utf8(text)) return refuse(text, "is not valid UTF-8");
+  // Composing shortens a text to a third at best.
+  std::string code = text.size() <= 3 * most_bytes ? to_nfc(text) : "";
+  if (code.empty() || count_characters(code) > most_characters) {
+    return refuse(text, fmt::format("must have 1 to {} characters", most_characters));
+  }
+  if (is_service_path(code)) return refuse(code, "is a path of the service itself: choose another");
+  for (const std::string_view part : split(code, '/')) TRY(check_part(code, part));
+  return Code(std::move(code));
+}
+
+Result<Code> Code::alias(std::string_view text) {
+  Code code = TRY(imported(text));
+  if (code.text_.starts_with('-') || code.text_.contains("/-")) return refuse(text, "can't start a part with -");
+  if (std::ranges::count(reserved_words, ascii_lower(code.text_)) > 0)
+    return refuse(text, "is reserved: choose another");
+  return code;
+}
+
+Code Code::generated(std::string_view seed) { return Code(base62_from(seed, 7)); }
+
+}  // namespace atajo

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace atajo {
+
+/// A code that a new link may take, in NFC.
+class Code {
+ public:
+  static constexpr std::size_t most_characters = 64;
+
+  /// No code is longer in UTF-8, so nothing longer need be looked up.
+  static constexpr std::size_t most_bytes = 4 * most_characters;
+
+  /// A custom alias, as a person typed it.
+  static Result<Code> alias(std::string_view text);
+
+  /// A code that another service gave out. It is already in print, so it may be a reserved word or start with `-`.
+  static Result<Code> imported(std::string_view text);
+
+  /// Seven letters and digits, as unpredictable as `seed`, a digest.
+  static Code generated(std::string_view seed);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  explicit Code(std::string text) : text_(std::move(text)) {}
+
+  std::string text_;
+};
+
+/// Whether the service itself answers at this path, given without its first slash.
+constexpr bool is_service_path(std::string_view path) {
+  return path.empty() || path.starts_with("-/") || path.starts_with("api/v1/") || path.starts_with(".well-known/") ||
+         path == "robots.txt" || path == "favicon.ico" ||
+         // Kept for clients of YOURLS's and Shlink's APIs.
+         path == "yourls-api.php" || path.starts_with("rest/v3/") || path == "rest/health";
+}
+
+}  // namespace atajo

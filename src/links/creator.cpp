@@ -1,0 +1,128 @@
+#include "links/creator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/crypto.h"
+#include "base/text.h"
+#include "links/manage_token.h"
+
+namespace atajo {
+namespace {
+
+/// Gives a link its code and tokens. They follow from the claim, its place in the request and the attempt, so a retry
+/// walks the same path: a code that was refused once is taken for ever.
+LinkRepository::New name_link(Created& created, const Claim& claim, std::size_t place, unsigned attempt) {
+  const std::string seed = digest({claim.seed, std::to_string(place), std::to_string(attempt)});
+  Link& link = created.link;
+  if (!link.custom) link.key.code = Code::generated(digest({"code", seed})).text();
+  if (link.workspace == WorkspaceId::none) {
+    created.manage_token = manage_token::make(link.key, digest({"manage", seed}));
+    link.manage_hash = manage_token::hash_of(created.manage_token);
+  }
+  return {.link = link, .token = static_cast<Token>(digest_number({"token", seed}))};
+}
+
+Failure alias_taken(const Link& link) {
+  return fail(Error::Kind::conflict, "alias_taken",
+              fmt::format("The alias {} is taken, and a code is never reused. Choose another.", quote(link.key.code)),
+              "custom_alias");
+}
+
+}  // namespace
+
+LinkCreator::LinkCreator(LinkRepository& links, Claims& claims, const LinkRules& rules, const Clock& clock,
+                         Metrics& metrics)
+    : links_(links),
+      claims_(claims),
+      rules_(rules),
+      clock_(clock),
+      created_(metrics.counter("atajo_links_created_total", "Links made through the API.")),
+      collisions_(metrics.counter("atajo_code_collisions_total", "Generated codes that were already taken.")) {}
+
+Result<Creation> LinkCreator::create(const Caller& caller, std::span<const Result<Draft>> drafts,
+                                     const std::optional<IdempotencyKey>& key, Deadline deadline) {
+  TRY(rules_.may_create(caller));
+  std::unique_ptr<Claims::Turn> turn;
+  if (key) turn = TRY(claims_.begin(caller, *key, deadline));
+  const Claim claim = turn ? turn->claim() : Claim{.seed = random_bytes(32), .time = clock_.now()};
+
+  Creation creation{.replay = claim.replay};
+  Time time = claim.time;
+  for (const Result<Draft>& draft : drafts) {
+    creation.results.push_back(prepare(caller, draft, time));
+    time += 1us;  // So that a list keeps the batch's order.
+  }
+  if (std::ranges::none_of(creation.results, &Result<Created>::has_value)) return creation;
+
+  if (turn) TRY(turn->secure(deadline));
+  TRY(insert(caller, claim, creation.results, deadline));
+  TRY(announce(claim, creation.results, deadline));
+  return creation;
+}
+
+Result<Created> LinkCreator::prepare(const Caller& caller, const Result<Draft>& draft, Time time) const {
+  if (!draft) return Failure(draft.error());
+  Link link{.created_at = time, .updated_at = time};
+  if (caller.account) {
+    link.workspace = caller.account->workspace;
+    link.creator = caller.account->user_id;
+  }
+  if (const std::optional<Code>& alias = draft->alias) {
+    link.key.code = alias->text();
+    link.custom = true;
+  }
+  TRY(rules_.apply(draft->fields, caller, time, link));
+  return Created{.link = std::move(link)};
+}
+
+Result<void> LinkCreator::insert(const Caller& caller, const Claim& claim, Results& results, Deadline deadline) {
+  std::vector<std::size_t> waiting;
+  for (std::size_t place = 0; place < results.size(); ++place) {
+    if (results[place]) waiting.push_back(place);
+  }
+  for (unsigned attempt = 0; !waiting.empty(); ++attempt) {
+    if (passed(deadline)) return unavailable("No free code was found by the deadline.");
+    std::vector<LinkRepository::New> batch;
+    batch.reserve(waiting.size());
+    for (const std::size_t place : waiting) batch.push_back(name_link(*results[place], claim, place, attempt));
+    const std::vector<Outcome> outcomes = TRY(links_.insert(batch, caller.actor(), deadline));
+
+    std::vector<std::size_t> collided;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      if (outcomes[i] == Outcome::applied) continue;
+      if (batch[i].link.custom) {
+        results[waiting[i]] = alias_taken(batch[i].link);
+      } else {
+        collided.push_back(waiting[i]);
+      }
+    }
+    collisions_.add(collided.size());
+    waiting = std::move(collided);
+  }
+  return {};
+}
+
+Result<void> LinkCreator::announce(const Claim& claim, const Results& results, Deadline deadline) {
+  std::vector<Link> links;
+  for (const Result<Created>& result : results) {
+    if (result) links.push_back(result->link);
+  }
+  if (claim.replay) {
+    // The answer is the first one again, but the links may have been edited since.
+    std::vector<LinkKey> keys(links.size());
+    std::ranges::transform(links, keys.begin(), &Link::key);
+    auto current = TRY(links_.get(keys, Freshness::latest, deadline));
+    links.clear();
+    for (std::optional<Link>& link : current) {
+      if (link) links.push_back(std::move(*link));
+    }
+  } else {
+    created_.add(links.size());
+  }
+  links_.announce(links, deadline);
+  return {};
+}
+
+}  // namespace atajo

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "links/claims.h"
+#include "links/repository.h"
+#include "links/rules.h"
+
+namespace atajo {
+
+struct Created {
+  Link link;
+  std::string manage_token;  ///< For an anonymous creator, who sees it only now.
+};
+
+struct Creation {
+  std::vector<Result<Created>> results;  ///< One for each draft, in order.
+  bool replay = false;                   ///< Whether an earlier request with the same key got these.
+};
+
+/// Makes links. Safe to call from any thread.
+class LinkCreator {
+ public:
+  LinkCreator(LinkRepository& links, Claims& claims, const LinkRules& rules, const Clock& clock, Metrics& metrics);
+
+  /// Each draft succeeds or fails alone; one that is already an error keeps its place. The call as a whole fails
+  /// only when the caller may not create, misuses a key, or the store fails.
+  Result<Creation> create(const Caller& caller, std::span<const Result<Draft>> drafts,
+                          const std::optional<IdempotencyKey>& key, Deadline deadline);
+
+ private:
+  using Results = std::vector<Result<Created>>;
+
+  [[nodiscard]] Result<Created> prepare(const Caller& caller, const Result<Draft>& draft, Time time) const;
+  Result<void> insert(const Caller& caller, const Claim& claim, Results& results, Deadline deadline);
+  Result<void> announce(const Claim& claim, const Results& results, Deadline deadline);
+
+  LinkRepository& links_;
+  Claims& claims_;
+  const LinkRules rules_;
+  const Clock& clock_;
+  Counter& created_;
+  Counter& collisions_;
+};
+
+}  // namespace atajo

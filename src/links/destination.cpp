@@ -1,0 +1,56 @@
+#include "links/destination.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "links/code.h"
+
+namespace atajo {
+namespace {
+
+Failure too_long() {
+  return invalid("invalid_url",
+                 fmt::format("The URL is longer than {} bytes, counting its escapes. Send a shorter one.",
+                             DestinationPolicy::longest_url));
+}
+
+}  // namespace
+
+DestinationPolicy::DestinationPolicy(Url public_url, std::vector<std::string> more_schemes)
+    : public_url_(std::move(public_url)), schemes_(std::move(more_schemes)) {
+  if (!public_url_.path.ends_with('/')) public_url_.path += '/';
+  std::erase_if(schemes_, is_dangerous);
+  schemes_.insert(schemes_.begin(), {"http", "https"});
+}
+
+bool DestinationPolicy::is_dangerous(std::string_view scheme) {
+  return scheme == "javascript" || scheme == "data" || scheme == "file" || scheme == "vbscript";
+}
+
+Result<Destination> DestinationPolicy::read(std::string_view text) const {
+  if (trim(text).size() > longest_url) return too_long();
+  const Url url = TRY(Url::parse(text));
+  if (std::ranges::count(schemes_, url.scheme) == 0) {
+    return invalid("invalid_url", fmt::format("The scheme {} is not allowed here. Use one of: {}.", quote(url.scheme),
+                                              fmt::join(schemes_, ", ")));
+  }
+  if (is_own_short_link(url)) {
+    return invalid("invalid_url", "That is one of this service's own short links. Shorten the URL that it leads to.");
+  }
+  std::string serialised = url.to_string();
+  if (serialised.size() > longest_url) return too_long();
+  return Destination(std::move(serialised), url.host && url.host->is_private());
+}
+
+bool DestinationPolicy::is_own_short_link(const Url& url) const {
+  const auto& ours = public_url_.host;
+  if (!url.host || !ours || url.port != public_url_.port) return false;
+  if (url.host->name() != ours->name() && !(url.host->is_loopback() && ours->is_loopback())) return false;
+  return url.path.starts_with(public_url_.path) &&
+         !is_service_path(std::string_view(url.path).substr(public_url_.path.size()));
+}
+
+}  // namespace atajo

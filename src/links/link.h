@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "accounts/account.h"
+#include "base/time.h"
+
+namespace atajo {
+
+struct LinkKey {
+  std::string domain;  ///< "" is the default domain, which serves any unknown Host.
+  std::string code;
+
+  auto operator<=>(const LinkKey&) const = default;
+};
+
+/// The numbers are stored.
+enum class Status : std::uint8_t { active = 0, held = 1, blocked = 2, expired = 3, deleted = 4 };
+
+inline constexpr std::array<std::string_view, 5> status_names{"active", "held", "blocked", "expired", "deleted"};
+
+inline std::string_view name_of(Status status) { return status_names.at(std::to_underlying(status)); }
+
+inline std::optional<Status> parse_status(std::string_view name) {
+  const auto* found = std::ranges::find(status_names, name);
+  return found == status_names.end() ? std::nullopt : std::optional(static_cast<Status>(found - status_names.begin()));
+}
+
+/// The status that holds at `now`. Expiry doesn't wait for the worker to record it.
+inline Status status_at(Status recorded, std::optional<Time> expires_at, Time now) {
+  return recorded == Status::active && expires_at && now >= *expires_at ? Status::expired : recorded;
+}
+
+struct Link {
+  static constexpr std::uint16_t usual_redirect = 302;
+
+  LinkKey key;
+  std::uint64_t version = 1;
+  WorkspaceId workspace = WorkspaceId::none;
+  std::string creator;  ///< A user's id, or "" if anonymous.
+  Status status = Status::active;
+  Time created_at;
+  Time updated_at;
+  std::optional<Time> destination_updated_at;
+  std::optional<Time> expires_at;
+  std::string destination;
+
+  // The options. They are stored as one document, so a new one touches link_format.cpp and no backend.
+  bool custom = false;  ///< Whether a person chose the code.
+  bool editable = false;
+  std::uint16_t redirect_status = usual_redirect;
+  std::string title;
+  std::vector<std::string> tags;
+  std::string manage_hash;
+  std::string newer_options;  ///< Those that a later release wrote, carried through edits unread.
+
+  [[nodiscard]] Status status_at(Time now) const { return atajo::status_at(status, expires_at, now); }
+
+  bool operator==(const Link&) const = default;
+};
+
+}  // namespace atajo

@@ -1,0 +1,106 @@
+#include "links/link_format.h"
+
+#include <fmt/core.h>
+
+#include "base/bytes.h"
+#include "base/text.h"
+
+namespace atajo {
+namespace {
+
+/// Raise it only for a change that the previous release would misread. A new option that is safe to ignore needs none.
+constexpr std::uint64_t format_version = 1;
+
+/// The numbers are stored.
+enum class Option : std::uint8_t { custom = 1, editable = 2, redirect_status = 3, title = 4, tag = 5, manage_hash = 6 };
+
+void write_optional(ByteWriter& writer, std::optional<Time> time) {
+  writer.number(time ? 1 : 0);
+  if (time) writer.time(*time);
+}
+
+std::optional<Time> read_optional(ByteReader& reader) {
+  return reader.number() != 0 ? std::optional(reader.time()) : std::nullopt;
+}
+
+void write_options(ByteWriter& writer, const Link& link) {
+  const auto write = [&](Option option, std::string_view value) {
+    writer.number(std::to_underlying(option)).text(value);
+  };
+  if (link.custom) write(Option::custom, "");
+  if (link.editable) write(Option::editable, "");
+  if (link.redirect_status != Link::usual_redirect) {
+    std::string number;
+    ByteWriter(number).number(link.redirect_status);
+    write(Option::redirect_status, number);
+  }
+  if (!link.title.empty()) write(Option::title, link.title);
+  for (const std::string& tag : link.tags) write(Option::tag, tag);
+  if (!link.manage_hash.empty()) write(Option::manage_hash, link.manage_hash);
+}
+
+void read_option(ByteReader& reader, Link& link) {
+  const std::uint64_t number = reader.number();
+  const std::string_view value = reader.text();
+  switch (static_cast<Option>(std::min<std::uint64_t>(number, UINT8_MAX))) {
+    case Option::custom:
+      link.custom = true;
+      return;
+    case Option::editable:
+      link.editable = true;
+      return;
+    case Option::redirect_status:
+      link.redirect_status = static_cast<std::uint16_t>(ByteReader(value).number());
+      return;
+    case Option::title:
+      link.title = value;
+      return;
+    case Option::tag:
+      link.tags.emplace_back(value);
+      return;
+    case Option::manage_hash:
+      link.manage_hash = value;
+      return;
+  }
+  ByteWriter(link.newer_options).number(number).text(value);
+}
+
+}  // namespace
+
+std::string encode_link(const Link& link) {
+  std::string body;
+  ByteWriter writer(body);
+  writer.number(format_version).number(std::to_underlying(link.status));
+  writer.number(static_cast<std::uint64_t>(link.workspace)).text(link.creator);
+  writer.time(link.created_at).time(link.updated_at);
+  write_optional(writer, link.destination_updated_at);
+  write_optional(writer, link.expires_at);
+  writer.text(link.destination);
+  write_options(writer, link);
+  return body + link.newer_options;
+}
+
+Result<Link> decode_link(const Record& record) {
+  ByteReader reader(record.body);
+  if (reader.number() > format_version) {
+    return unavailable(
+        fmt::format("The link {} was written by a newer Atajo, so upgrade Atajo to use it.", quote(record.key.name)));
+  }
+  Link link{.key = {.domain = record.key.domain, .code = record.key.name}, .version = record.version};
+  const std::uint64_t status = reader.number();
+  link.status = static_cast<Status>(status);
+  link.workspace = static_cast<WorkspaceId>(reader.number());
+  link.creator = reader.text();
+  link.created_at = reader.time();
+  link.updated_at = reader.time();
+  link.destination_updated_at = read_optional(reader);
+  link.expires_at = read_optional(reader);
+  link.destination = reader.text();
+  while (!reader.done()) read_option(reader, link);
+  if (!reader.ok() || status >= status_names.size()) {
+    return unavailable(fmt::format("The record of the link {} is damaged.", quote(record.key.name)));
+  }
+  return link;
+}
+
+}  // namespace atajo

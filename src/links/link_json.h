@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+#include "links/rules.h"
+
+namespace atajo {
+
+/// A link as programs see it, in the API and in exports. Safe to call from any thread.
+class LinkJson {
+ public:
+  /// `public_url` is the base of short URLs.
+  LinkJson(const Url& public_url, DestinationPolicy destinations, const LinkRules& rules);
+
+  [[nodiscard]] json::object write(const Link& link, Time now) const;
+
+  [[nodiscard]] Result<Draft> read_draft(const json::value& value) const;
+
+  /// A null puts a field back to its default.
+  [[nodiscard]] Result<Edit> read_edit(const json::value& value) const;
+
+ private:
+  [[nodiscard]] Result<Edit> read_fields(const JsonFields& fields) const;
+
+  std::string base_;
+  DestinationPolicy destinations_;
+  LinkRules rules_;
+};
+
+}  // namespace atajo

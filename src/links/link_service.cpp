@@ -1,0 +1,60 @@
+#include "links/link_service.h"
+
+#include "accounts/accounts.h"
+#include "base/crypto.h"
+#include "links/manage_token.h"
+
+namespace atajo {
+
+Result<LinkKey> LinkService::authenticate(std::string_view token, Deadline deadline) {
+  const std::optional<LinkKey> key = manage_token::link_of(token);
+  if (!key) return invalid_key();
+  const std::optional<Link> link = TRY(links_.get(*key, deadline));
+  if (!link || !same_secret(link->manage_hash, manage_token::hash_of(token))) return invalid_key();
+  return *key;
+}
+
+Result<Link> LinkService::get(const Caller& caller, const LinkKey& key, Deadline deadline) {
+  TRY(caller.needs_key());
+  std::optional<Link> link = TRY(links_.get(key, deadline));
+  if (!link) return no_such_link(key);
+  TRY(caller.needs_to_own(*link));
+  return std::move(*link);
+}
+
+Result<Link> LinkService::edit(const Caller& caller, const LinkKey& key, const Edit& edit, Deadline deadline) {
+  TRY(caller.needs_key());
+  return links_.modify(key, caller.actor(), deadline, [&](Link& link) -> Result<void> {
+    TRY(caller.needs_to_own(link));
+    if (link.status == Status::deleted) {
+      return fail(Error::Kind::not_found, "link_deleted", "That link was deleted, which is final. Make a new one.");
+    }
+    return rules_.apply(edit, caller, clock_.now(), link);
+  });
+}
+
+Result<void> LinkService::remove(const Caller& caller, const LinkKey& key, Deadline deadline) {
+  TRY(caller.needs_key());
+  TRY(links_.modify(key, caller.actor(), deadline, [&](Link& link) -> Result<void> {
+    TRY(caller.needs_to_own(link));
+    link.status = Status::deleted;
+    return {};
+  }));
+  return {};
+}
+
+Result<LinkPage> LinkService::list(const Caller& caller, LinkFilter filter, const std::string& cursor,
+                                   std::size_t limit, Deadline deadline) {
+  filter.workspace = TRY(caller.needs_account()).workspace;
+  filter.now = clock_.now();
+  KeyPage found = TRY(catalogue_.list(filter, cursor, limit, deadline));
+  auto links = TRY(links_.get(found.keys, Freshness::nearest, deadline));
+  LinkPage page{.next = std::move(found.next)};
+  for (std::optional<Link>& link : links) {
+    // The catalogue may be behind, so it never decides whose a link is.
+    if (link && link->workspace == filter.workspace) page.links.push_back(std::move(*link));
+  }
+  return page;
+}
+
+}  // namespace atajo

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "links/catalogue.h"
+#include "links/repository.h"
+#include "links/rules.h"
+
+namespace atajo {
+
+struct LinkPage {
+  std::vector<Link> links;
+  std::optional<std::string> next;
+};
+
+/// What owners do with the links they have. Safe to call from any thread.
+class LinkService {
+ public:
+  LinkService(LinkRepository& links, Catalogue& catalogue, const LinkRules& rules, const Clock& clock)
+      : links_(links), catalogue_(catalogue), rules_(rules), clock_(clock) {}
+
+  /// The link that a manage token is the key to.
+  Result<LinkKey> authenticate(std::string_view token, Deadline deadline);
+
+  Result<Link> get(const Caller& caller, const LinkKey& key, Deadline deadline);
+  Result<Link> edit(const Caller& caller, const LinkKey& key, const Edit& edit, Deadline deadline);
+
+  /// Final. The link stays as a tombstone, so that nobody can take over a code that is in print.
+  Result<void> remove(const Caller& caller, const LinkKey& key, Deadline deadline);
+
+  /// The caller's own links; the filter's workspace and time are set here.
+  Result<LinkPage> list(const Caller& caller, LinkFilter filter, const std::string& cursor, std::size_t limit,
+                        Deadline deadline);
+
+ private:
+  LinkRepository& links_;
+  Catalogue& catalogue_;
+  const LinkRules rules_;
+  const Clock& clock_;
+};
+
+}  // namespace atajo

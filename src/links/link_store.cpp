@@ -1,0 +1,25 @@
+#include "links/link_store.h"
+
+#include <thread>
+
+#include "base/crypto.h"
+
+namespace atajo {
+
+Result<std::vector<Outcome>> settle(LinkStore& store, decltype(&LinkStore::insert) write,
+                                    std::span<const Change> changes, Deadline deadline) {
+  if (changes.empty()) return {};
+  std::vector<Outcome> outcomes = TRY((store.*write)(changes, deadline));
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    for (Duration pause = 0ms; outcomes[i] == Outcome::unknown; pause = 2 * pause + 1ms) {
+      if (deadline_in(pause) >= deadline) return unavailable("The link store did not confirm a write in time.");
+      std::this_thread::sleep_for(pause);
+      outcomes[i] = TRY((store.*write)(changes.subspan(i, 1), deadline)).front();
+    }
+  }
+  return outcomes;
+}
+
+Token random_token() { return static_cast<Token>(random_number()); }
+
+}  // namespace atajo

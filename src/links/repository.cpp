@@ -1,0 +1,97 @@
+#include "links/repository.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "links/link_format.h"
+
+namespace atajo {
+namespace {
+
+Change change_to(const Link& link, Token token, std::string_view actor) {
+  return {.record = {.key = record_key(link.key), .version = link.version, .token = token, .body = encode_link(link)},
+          .actor = std::string(actor),
+          .at = link.updated_at};
+}
+
+}  // namespace
+
+LinkRepository::LinkRepository(LinkStore& store, LinkCache& cache, Catalogue& catalogue, const Clock& clock,
+                               Metrics& metrics)
+    : store_(store), cache_(cache), catalogue_(catalogue), clock_(clock), indexing_(metrics, "indexing") {}
+
+Result<std::optional<Link>> LinkRepository::get(const LinkKey& key, Deadline deadline) {
+  return std::move(TRY(get({&key, 1}, Freshness::latest, deadline)).front());
+}
+
+Result<std::vector<std::optional<Link>>> LinkRepository::get(std::span<const LinkKey> keys, Freshness freshness,
+                                                             Deadline deadline) {
+  std::vector<RecordKey> record_keys(keys.size());
+  std::ranges::transform(keys, record_keys.begin(), record_key);
+  const auto records = TRY(store_.get(record_keys, freshness, deadline));
+  std::vector<std::optional<Link>> links;
+  for (const auto& record : records) {
+    links.emplace_back();
+    if (record) links.back() = TRY(decode_link(*record));
+  }
+  return links;
+}
+
+Result<std::vector<Outcome>> LinkRepository::insert(std::span<const New> links, std::string_view actor,
+                                                    Deadline deadline) {
+  std::vector<Change> changes;
+  changes.reserve(links.size());
+  for (const auto& [link, token] : links) changes.push_back(change_to(link, token, actor));
+  return settle(store_, &LinkStore::insert, changes, deadline);
+}
+
+Result<std::vector<Link>> LinkRepository::replace(std::vector<Revision> revisions, std::string_view actor,
+                                                  Deadline deadline) {
+  std::vector<Change> changes;
+  for (auto& [before, after] : revisions) {
+    after.version = before.version + 1;
+    after.updated_at = clock_.now();
+    changes.push_back(change_to(after, random_token(), actor));
+    changes.back().body_before = encode_link(before);
+  }
+  const std::vector<Outcome> outcomes = TRY(settle(store_, &LinkStore::replace, changes, deadline));
+  std::vector<Link> written;
+  for (std::size_t i = 0; i < revisions.size(); ++i) {
+    if (outcomes[i] == Outcome::applied) written.push_back(std::move(revisions[i].after));
+  }
+  announce(written, deadline);
+  return written;
+}
+
+Result<Link> LinkRepository::modify(const LinkKey& key, std::string_view actor, Deadline deadline,
+                                    FunctionRef<Result<void>(Link&)> change) {
+  while (!passed(deadline)) {
+    const std::optional<Link> before = TRY(get(key, deadline));
+    if (!before) return no_such_link(key);
+    Link after = *before;
+    TRY(change(after));
+    if (after == *before) {
+      // This may be the retry of a write that landed unannounced, or the twin of one that is about to be.
+      announce({&after, 1}, deadline);
+      return after;
+    }
+    std::vector<Link> written = TRY(replace({{.before = *before, .after = std::move(after)}}, actor, deadline));
+    if (!written.empty()) return std::move(written.front());
+  }
+  return unavailable("Other writers kept changing a link until the deadline.");
+}
+
+void LinkRepository::announce(std::span<const Link> links, Deadline deadline) {
+  if (links.empty()) return;
+  const Time now = clock_.now();
+  for (const Link& link : links) cache_.apply(link, now);
+  // The write is already safe, so a slow catalogue may delay the answer only a little.
+  indexing_.note(catalogue_.put(links, std::min(deadline, deadline_in(1s))));
+}
+
+Failure no_such_link(const LinkKey& key) {
+  return fail(Error::Kind::not_found, "not_found",
+              fmt::format("No link has the code {}. Codes are case-sensitive.", quote(key.code)));
+}
+
+}  // namespace atajo

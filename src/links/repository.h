@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "links/cache.h"
+#include "links/catalogue.h"
+#include "links/link.h"
+#include "links/link_store.h"
+#include "telemetry/outage.h"
+
+namespace atajo {
+
+/// Reads and writes whole links, with no rule of its own about who may. Safe to call from any thread.
+class LinkRepository {
+ public:
+  struct New {
+    Link link;
+    Token token{};
+  };
+
+  struct Revision {
+    Link before;
+    Link after;
+  };
+
+  LinkRepository(LinkStore& store, LinkCache& cache, Catalogue& catalogue, const Clock& clock, Metrics& metrics);
+
+  /// The latest version.
+  Result<std::optional<Link>> get(const LinkKey& key, Deadline deadline);
+  Result<std::vector<std::optional<Link>>> get(std::span<const LinkKey> keys, Freshness freshness, Deadline deadline);
+
+  /// Each outcome is applied or refused. The caller announces the links, or leaves that to the change log.
+  Result<std::vector<Outcome>> insert(std::span<const New> links, std::string_view actor, Deadline deadline);
+
+  /// Gives each `after` its version and time, and writes it unless the link has changed since `before`. Announces and
+  /// returns those that it wrote.
+  Result<std::vector<Link>> replace(std::vector<Revision> revisions, std::string_view actor, Deadline deadline);
+
+  /// Reads, changes and replaces one link, and starts again if another writer got in between. A change that leaves the
+  /// link as it was writes nothing.
+  Result<Link> modify(const LinkKey& key, std::string_view actor, Deadline deadline,
+                      FunctionRef<Result<void>(Link&)> change);
+
+  /// Shows stored links in this process's cache and in the catalogue now. Where that fails, the change log does it.
+  void announce(std::span<const Link> links, Deadline deadline);
+
+ private:
+  LinkStore& store_;
+  LinkCache& cache_;
+  Catalogue& catalogue_;
+  const Clock& clock_;
+  Outage indexing_;
+};
+
+Failure no_such_link(const LinkKey& key);
+
+}  // namespace atajo

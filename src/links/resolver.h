@@ -1,0 +1,63 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/pool.h"
+#include "links/cache.h"
+#include "links/link_store.h"
+#include "telemetry/outage.h"
+
+namespace atajo {
+
+/// Where a visit leads. Reusing one keeps its strings' memory.
+struct Resolution {
+  bool found = false;
+  std::string code;  ///< The link's own, which may be less than what was asked for.
+  Target target;
+};
+
+/// Finds the link that a visitor means. Safe to call from any thread.
+///
+/// `asked` is the decoded path without its first slash. An unknown code is tried again without the slash or the
+/// punctuation that may end it and, if `fold_case` is set, in lower case.
+class Resolver {
+ public:
+  Resolver(LinkStore& store, LinkCache& cache, const Clock& clock, Metrics& metrics, bool fold_case);
+
+  /// The fast lane: never waits. False means that memory can't tell, so resolve() must.
+  [[nodiscard]] bool resolve_from_memory(std::string_view domain, std::string_view asked, Time now, Resolution& out);
+
+  /// The slow lane. When the store can't be read it fails, rather than call a code unknown.
+  [[nodiscard]] Result<void> resolve(std::string_view domain, std::string_view asked, Deadline deadline,
+                                     Resolution& out);
+
+ private:
+  /// What one read of the store found, and whether a change overtook it.
+  struct Reading {
+    std::optional<Link> link;
+    bool current = false;
+  };
+
+  LinkCache::Found look_in_memory(std::string_view domain, std::string_view code, Time now, Target& target);
+  Result<bool> look_up(const LinkKey& key, Deadline deadline, Target& target);
+  Result<Reading> read_once(const LinkKey& key, Deadline deadline);
+  Result<std::optional<Link>> read(const LinkKey& key, Deadline deadline);
+
+  LinkStore& store_;
+  LinkCache& cache_;
+  const Clock& clock_;
+  const bool fold_case_;
+  Counter& hits_;
+  Counter& misses_;
+  Outage lookups_;
+  std::mutex mutex_;
+  std::map<LinkKey, std::shared_future<Result<Reading>>> in_flight_;
+  Pool refreshes_{"refresh", 1, 1024};
+};
+
+}  // namespace atajo
