@@ -20,6 +20,17 @@ Result<Descriptor> open_file(const std::string& path, int flags) {
   return file;
 }
 
+Result<std::string> read_up_to(const Descriptor& file, std::size_t size, std::string_view name) {
+  std::string bytes(size, '\0');
+  for (std::size_t filled = 0; filled < bytes.size();) {
+    const ssize_t got = ::read(file.get(), &bytes[filled], bytes.size() - filled);
+    if (got < 0) return system_failure(fmt::format("read {}", name));
+    filled += static_cast<std::size_t>(got);
+    if (got == 0) bytes.resize(filled);
+  }
+  return bytes;
+}
+
 Result<void> ensure_folder(const std::string& path) {
   std::error_code error;
   if (std::filesystem::create_directories(path, error)) {

@@ -30,6 +30,9 @@ class Descriptor {
 /// open(2), closed on exec. A new file is for its owner and group only.
 Result<Descriptor> open_file(const std::string& path, int flags);
 
+/// Reads `size` bytes, or fewer only at the end of the file. `name` is for the error.
+Result<std::string> read_up_to(const Descriptor& file, std::size_t size, std::string_view name);
+
 /// Makes the folder and its parents where they are missing, and checks that this user can write in it.
 Result<void> ensure_folder(const std::string& path);
 

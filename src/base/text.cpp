@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <unicode/bytestream.h>
 #include <unicode/casemap.h>
@@ -131,6 +132,10 @@ std::string to_lower(std::string_view text) {
 
 std::string fold_for_search(std::string_view text) {
   return is_ascii(text) ? ascii_lower(text) : normalise(text, icu::Normalizer2::getNFKCCasefoldInstance);
+}
+
+std::vector<std::string> search_words(std::string_view text) {
+  return absl::StrSplit(fold_for_search(text), absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
 }
 
 std::string printable(std::string_view text) {

@@ -46,6 +46,9 @@ std::string to_lower(std::string_view text);
 /// The form in which texts are compared for search: no case, and one spelling of each character.
 std::string fold_for_search(std::string_view text);
 
+/// The words of a search, folded.
+std::vector<std::string> search_words(std::string_view text);
+
 /// Valid UTF-8 on one line: control characters and stray bytes become visible escapes.
 std::string printable(std::string_view text);
 

@@ -76,6 +76,36 @@ class Database {
   [[nodiscard]] virtual Result<void> write(Deadline deadline, Work work) = 0;
 };
 
+namespace detail {
+template <typename Work, typename Outcome = std::invoke_result_t<Work, Transaction&>>
+Outcome with_value(Database& database, decltype(&Database::read) run, Deadline deadline, Work& work) {
+  typename Outcome::value_type value{};
+  TRY((database.*run)(deadline, [&](Transaction& transaction) -> Result<void> {
+    value = TRY(work(transaction));
+    return {};
+  }));
+  return value;
+}
+}  // namespace detail
+
+/// Database::read and Database::write, for work that gives a value.
+template <typename Work>
+auto reading(Database& database, Deadline deadline, Work work) {
+  return detail::with_value(database, &Database::read, deadline, work);
+}
+
+template <typename Work>
+auto writing(Database& database, Deadline deadline, Work work) {
+  return detail::with_value(database, &Database::write, deadline, work);
+}
+
+/// A read of one statement.
+inline Result<void> query(Database& database, Deadline deadline, std::string_view statement, const Values& values,
+                          FunctionRef<void(const Row&)> on_row) {
+  return database.read(deadline,
+                       [&](Transaction& transaction) { return transaction.query(statement, values, on_row); });
+}
+
 /// The step that brings a schema from the version before to this one. The first is version 1.
 struct Migration {
   std::string_view script;

@@ -1,4 +1,5 @@
 atajo_library(sqlite
-  SOURCES connection.cpp database.cpp migrate.cpp
-  PUBLIC atajo::telemetry
-  PRIVATE SQLite::SQLite3)
+  SOURCES connection.cpp database.cpp link_store.cpp migrate.cpp stores.cpp
+  EMBED links.sql schemas.sql
+  PUBLIC atajo::links
+  PRIVATE atajo::sql SQLite::SQLite3)

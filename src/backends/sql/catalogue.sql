@@ -1,0 +1,22 @@
+-- name: put
+INSERT INTO links (domain, code, version, workspace, status, created_at, expires_at, search)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+ON CONFLICT (domain, code) DO UPDATE
+SET version = excluded.version, workspace = excluded.workspace, status = excluded.status,
+    expires_at = excluded.expires_at, search = excluded.search
+WHERE excluded.version > links.version
+
+-- name: delete_tags
+DELETE FROM tags WHERE link = (SELECT id FROM links WHERE domain = $1 AND code = $2)
+
+-- name: insert_tag
+INSERT INTO tags (link, workspace, tag) SELECT id, workspace, $3 FROM links WHERE domain = $1 AND code = $2
+
+-- name: due
+SELECT domain, code FROM links WHERE status = 0 AND expires_at <= $1 ORDER BY expires_at LIMIT $2
+
+-- name: get_cursor
+SELECT cursor FROM cursors WHERE name = $1
+
+-- name: set_cursor
+INSERT INTO cursors (name, cursor) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET cursor = excluded.cursor

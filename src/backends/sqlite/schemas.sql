@@ -1,0 +1,85 @@
+-- The migrations of each file. A released step never changes: add the next one, and list it in stores.cpp.
+-- Times are microseconds since 1970.
+
+-- name: links_1
+-- Rows are appended in the order they are made, so only the small index of keys takes random writes.
+CREATE TABLE records (
+  id          INTEGER PRIMARY KEY,
+  kind        INTEGER NOT NULL,
+  domain      TEXT NOT NULL,
+  name        TEXT NOT NULL,
+  version     INTEGER NOT NULL,
+  first_token INTEGER NOT NULL,
+  token       INTEGER NOT NULL,
+  discard_at  INTEGER,
+  body        BLOB NOT NULL,
+  UNIQUE (kind, domain, name)
+) STRICT;
+CREATE INDEX records_by_discard ON records (discard_at) WHERE discard_at IS NOT NULL;
+
+-- One writer commits at a time, so the order of ids is the order of commits. AUTOINCREMENT keeps an id from coming
+-- back once the log has been trimmed.
+CREATE TABLE changes (
+  id          INTEGER PRIMARY KEY AUTOINCREMENT,
+  kind        INTEGER NOT NULL,
+  domain      TEXT NOT NULL,
+  name        TEXT NOT NULL,
+  version     INTEGER NOT NULL,
+  token       INTEGER NOT NULL,
+  discard_at  INTEGER,
+  body        BLOB NOT NULL,
+  body_before BLOB NOT NULL,
+  actor       TEXT NOT NULL,
+  at          INTEGER NOT NULL
+) STRICT;
+
+-- name: accounts_1
+CREATE TABLE workspaces (
+  id         INTEGER PRIMARY KEY,
+  created_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE users (
+  id         TEXT PRIMARY KEY,
+  name       TEXT NOT NULL UNIQUE,
+  workspace  INTEGER NOT NULL REFERENCES workspaces,
+  admin      INTEGER NOT NULL,
+  created_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE api_keys (
+  hash       BLOB PRIMARY KEY,
+  user_id    TEXT NOT NULL REFERENCES users,
+  workspace  INTEGER NOT NULL REFERENCES workspaces,
+  admin      INTEGER NOT NULL,
+  created_at INTEGER NOT NULL
+) STRICT;
+
+-- name: catalogue_1
+CREATE TABLE links (
+  id         INTEGER PRIMARY KEY,
+  domain     TEXT NOT NULL,
+  code       TEXT NOT NULL,
+  version    INTEGER NOT NULL,
+  workspace  INTEGER NOT NULL,
+  status     INTEGER NOT NULL,
+  created_at INTEGER NOT NULL,
+  expires_at INTEGER,
+  search     TEXT NOT NULL,
+  UNIQUE (domain, code)
+) STRICT;
+CREATE INDEX links_by_age ON links (workspace, created_at);
+CREATE INDEX links_by_expiry ON links (expires_at) WHERE status = 0 AND expires_at IS NOT NULL;
+
+CREATE TABLE tags (
+  link      INTEGER NOT NULL,
+  tag       TEXT NOT NULL,
+  workspace INTEGER NOT NULL,
+  PRIMARY KEY (link, tag)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX tags_by_name ON tags (workspace, tag);
+
+CREATE TABLE cursors (
+  name   TEXT PRIMARY KEY,
+  cursor BLOB NOT NULL
+) STRICT;

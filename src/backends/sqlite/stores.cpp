@@ -1,0 +1,38 @@
+#include "backends/sqlite/stores.h"
+
+#include <array>
+
+#include "backends/sql/stores.h"
+#include "backends/sqlite/database.h"
+#include "backends/sqlite/link_store.h"
+#include "backends/sqlite/schemas.sql.h"
+
+namespace atajo::sqlite {
+namespace {
+
+namespace schemas = embedded::schemas_sql;
+
+Result<std::unique_ptr<sql::Database>> open_in(const std::string& folder, const sql::Schema& schema,
+                                               Durability durability) {
+  return open(folder + "/" + std::string(schema.name) + ".db", schema, durability);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<LinkStore>> open_link_store(const std::string& folder) {
+  constexpr std::array steps{sql::Migration{.script = schemas::links_1}};
+  return make_link_store(TRY(open_in(folder, {.name = "links", .migrations = steps}, Durability::synced)));
+}
+
+Result<std::unique_ptr<AccountStore>> open_account_store(const std::string& folder) {
+  constexpr std::array steps{sql::Migration{.script = schemas::accounts_1}};
+  return sql::make_account_store(TRY(open_in(folder, {.name = "accounts", .migrations = steps}, Durability::synced)));
+}
+
+Result<std::unique_ptr<Catalogue>> open_catalogue(const std::string& folder) {
+  constexpr std::array steps{sql::Migration{.script = schemas::catalogue_1}};
+  // The change log repairs what a power loss undoes, so a creation pays for one sync and not two.
+  return sql::make_catalogue(TRY(open_in(folder, {.name = "catalogue", .migrations = steps}, Durability::consistent)));
+}
+
+}  // namespace atajo::sqlite

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "accounts/account_store.h"
+#include "links/catalogue.h"
+#include "links/link_store.h"
+
+/// Each store is a file of its own in the data folder, so that none waits for another's writer.
+namespace atajo::sqlite {
+
+Result<std::unique_ptr<LinkStore>> open_link_store(const std::string& folder);
+Result<std::unique_ptr<AccountStore>> open_account_store(const std::string& folder);
+Result<std::unique_ptr<Catalogue>> open_catalogue(const std::string& folder);
+
+}  // namespace atajo::sqlite
