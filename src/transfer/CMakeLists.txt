@@ -1,0 +1,4 @@
+atajo_library(transfer
+  SOURCES csv_parser.cpp csv_source.cpp exporter.cpp importer.cpp layout.cpp
+  PUBLIC atajo::links
+  PRIVATE ${CSV_LIBRARY})

@@ -1,0 +1,131 @@
+#include "transfer/importer.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/crypto.h"
+#include "base/text.h"
+#include "links/code.h"
+
+namespace atajo {
+namespace {
+
+/// Large, since each transaction rewrites much of the index of codes; bounded, since a server's writes wait for it.
+constexpr std::size_t batch_rows = 10'000;
+constexpr std::uint64_t batch_bytes = 8 << 20;
+constexpr Duration batch_time = 60s;
+
+/// Whose a link is doesn't matter here: an export holds everyone's, and importing it again must change nothing.
+std::uint64_t fingerprint(const Link& link) { return digest_number({link.destination}); }
+
+Result<Status> read_status(const std::string& cell) {
+  if (const auto status = cell.empty() ? Status::active : parse_status(ascii_lower(cell))) return *status;
+  return invalid("invalid_row",
+                 fmt::format("{} is not a status. Use one of: {}.", quote(cell), fmt::join(status_names, ", ")));
+}
+
+Error taken(const Link& link) {
+  return fail(Error::Kind::conflict, "alias_taken",
+              fmt::format("The code {} already leads somewhere else, and is never overwritten.", quote(link.key.code)))
+      .error();
+}
+
+}  // namespace
+
+Importer::Importer(LinkRepository& links, const DestinationPolicy& destinations, const Clock& clock,
+                   ImportOptions options)
+    : links_(links), destinations_(destinations), clock_(clock), options_(std::move(options)) {}
+
+Result<void> Importer::run(CsvSource& source, FunctionRef<void()> on_progress) {
+  while (!source.done()) {
+    std::vector<NumberedRow> rows;
+    const std::uint64_t until = source.bytes_read() + batch_bytes;
+    Result<void> read;
+    while (read && !source.done() && rows.size() < batch_rows && source.bytes_read() < until) read = source.read(rows);
+    TRY(store(rows));
+    TRY(std::move(read));
+    on_progress();
+  }
+  return {};
+}
+
+Result<Link> Importer::to_link(const Result<ImportRow>& row) const {
+  if (!row) return Failure(row.error());
+  if (row->code.empty()) return invalid("invalid_row", "It has no short code.");
+  if (row->url.empty()) return invalid("invalid_row", "It has no URL.");
+  const Time now = clock_.now();
+  Link link{.workspace = options_.owner.workspace,
+            .creator = options_.owner.user_id,
+            .created_at = now,
+            .updated_at = now,
+            .custom = true};
+  link.key.code = TRY(Code::imported(row->code)).text();
+  link.destination = TRY(destinations_.read(row->url)).text();
+  if (!row->expires_at.empty()) link.expires_at = TRY(parse_time(row->expires_at, BareDate::end_of_day));
+  link.status = status_at(TRY(read_status(row->status)), link.expires_at, now);
+  return link;
+}
+
+Result<void> Importer::store(const std::vector<NumberedRow>& rows) {
+  std::vector<LinkRepository::New> links;
+  std::vector<std::size_t> numbers;
+  std::vector<std::pair<std::size_t, Error>> refusals;
+  const std::uint64_t first_token = random_number();
+  for (const auto& [number, row] : rows) {
+    if (Result<Link> link = to_link(row)) {
+      links.push_back({.link = std::move(*link), .token = static_cast<Token>(first_token + number)});
+      numbers.push_back(number);
+    } else {
+      refusals.emplace_back(number, link.error());
+    }
+  }
+
+  const Deadline deadline = deadline_in(batch_time);
+  const Holders holders = TRY(options_.dry_run ? rehearse(links, deadline) : insert(links, deadline));
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    if (!holders[i]) {
+      ++tally_.imported;
+    } else if (holders[i] == fingerprint(links[i].link)) {
+      ++tally_.present;
+    } else {
+      refusals.emplace_back(numbers[i], taken(links[i].link));
+    }
+  }
+
+  std::ranges::sort(refusals, {}, &std::pair<std::size_t, Error>::first);
+  for (const auto& [number, error] : refusals) options_.on_refusal(number, error);
+  tally_.refused += refusals.size();
+  return {};
+}
+
+Result<Importer::Holders> Importer::insert(const std::vector<LinkRepository::New>& links, Deadline deadline) {
+  const std::vector<Outcome> outcomes = TRY(links_.insert(links, options_.owner.user_id, deadline));
+  std::vector<LinkKey> refused;
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    if (outcomes[i] == Outcome::refused) refused.push_back(links[i].link.key);
+  }
+  const auto stored = TRY(links_.get(refused, Freshness::latest, deadline));
+  auto holder = stored.begin();
+  Holders holders(links.size());
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    if (outcomes[i] == Outcome::refused) holders[i] = fingerprint(holder++->value_or(Link{}));
+  }
+  return holders;
+}
+
+Result<Importer::Holders> Importer::rehearse(const std::vector<LinkRepository::New>& links, Deadline deadline) {
+  std::vector<LinkKey> keys(links.size());
+  std::ranges::transform(links, keys.begin(), [](const LinkRepository::New& entry) { return entry.link.key; });
+  const auto stored = TRY(links_.get(keys, Freshness::latest, deadline));
+  Holders holders(links.size());
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    if (const std::optional<Link>& holder = stored[i]) {
+      holders[i] = fingerprint(*holder);
+    } else if (const auto [earlier, first] = rehearsed_.try_emplace(keys[i].code, fingerprint(links[i].link)); !first) {
+      holders[i] = earlier->second;
+    }
+  }
+  return holders;
+}
+
+}  // namespace atajo
