@@ -48,4 +48,7 @@ struct Response {
   std::string body;
 };
 
+/// "Not Found" for 404. A status that we never send has none, which HTTP allows.
+std::string_view reason_phrase(unsigned status);
+
 }  // namespace atajo::http

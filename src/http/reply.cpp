@@ -17,8 +17,25 @@ constexpr std::size_t kept_capacity = 1 << 20;
 /// Room for all of a head but the handler's headers.
 constexpr std::size_t own_lines_size = 256;
 
-/// A status that isn't here goes without a phrase, which HTTP allows.
-std::string_view phrase(unsigned status) {
+bool breaks_line(std::string_view text) { return text.contains('\n') || text.contains('\r'); }
+
+/// Writes into memory that is known to be large enough.
+struct Cursor {
+  char* at;
+
+  Cursor& operator<<(std::string_view text) {
+    at = std::ranges::copy(text, at).out;
+    return *this;
+  }
+  Cursor& operator<<(std::size_t number) {
+    at = std::to_chars(at, at + 20, number).ptr;
+    return *this;
+  }
+};
+
+}  // namespace
+
+std::string_view reason_phrase(unsigned status) {
   // clang-format off
   switch (status) {
     case 200: return "OK";
@@ -56,24 +73,6 @@ std::string_view phrase(unsigned status) {
   // clang-format on
 }
 
-bool breaks_line(std::string_view text) { return text.contains('\n') || text.contains('\r'); }
-
-/// Writes into memory that is known to be large enough.
-struct Cursor {
-  char* at;
-
-  Cursor& operator<<(std::string_view text) {
-    at = std::ranges::copy(text, at).out;
-    return *this;
-  }
-  Cursor& operator<<(std::size_t number) {
-    at = std::to_chars(at, at + 20, number).ptr;
-    return *this;
-  }
-};
-
-}  // namespace
-
 void ReplyBuffer::set_time(std::time_t now) {
   if (now == time_) return;
   time_ = now;
@@ -97,7 +96,7 @@ bool ReplyBuffer::add(unsigned status, std::span<const Header> headers, std::str
   const bool has_content = status != 204 && status != 304;
   bytes_.resize_and_overwrite(start + room, [&](char* data, std::size_t /*size*/) {
     Cursor out{data + start};
-    out << "HTTP/1.1 " << status << " " << phrase(status) << "\r\n" << date_line_;
+    out << "HTTP/1.1 " << status << " " << reason_phrase(status) << "\r\n" << date_line_;
     for (const auto& [name, value] : headers) out << name << ": " << value << "\r\n";
     if (has_content) out << "Content-Length: " << body.size() << "\r\n";
     if (manner.persistence == Persistence::keep_alive) out << "Connection: keep-alive\r\n";

@@ -1,0 +1,106 @@
+#include "api/gateway.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "api/replies.h"
+#include "base/text.h"
+#include "links/code.h"
+
+namespace atajo::api {
+namespace {
+
+/// The segment that stands for {code}, or "" where the pattern has none. Nothing if the path doesn't match.
+std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
+  constexpr std::string_view placeholder = "{code}";
+  const std::size_t at = pattern.find(placeholder);
+  if (at == std::string_view::npos) return path == pattern ? std::optional<std::string_view>("") : std::nullopt;
+  if (!path.starts_with(pattern.substr(0, at))) return std::nullopt;
+  const std::string_view segment = path.substr(at, path.find('/', at) - at);
+  if (segment.empty() || path.substr(at + segment.size()) != pattern.substr(at + placeholder.size()))
+    return std::nullopt;
+  return segment;
+}
+
+/// Bytes that no code can hold become visible escapes, which no code holds either.
+LinkKey link_named(std::string_view segment) { return {.code = to_nfc(printable(percent_decoded(segment)))}; }
+
+}  // namespace
+
+Gateway::Gateway(Options options, Pool& pool, Metrics& metrics)
+    : options_(std::move(options)), pool_(pool), outage_(metrics, pool.name()) {
+  for (Route& route : std::exchange(options_.routes, {})) {
+    const auto counter = [&](const char* status) {
+      return &metrics.counter(
+          "atajo_http_requests_total", "Requests that a route served, redirects aside.",
+          {{"method", std::string(route.method)}, {"route", std::string(route.path)}, {"status", status}});
+    };
+    const std::array replies{counter("2xx"), counter("4xx"), counter("5xx")};
+    entries_.push_back({.route = std::move(route), .replies = replies});
+  }
+}
+
+std::size_t Gateway::body_limit(const http::Request& head) const {
+  const Entry* entry = find(head);
+  return entry != nullptr ? entry->route.body_limit : Route::usual_body;
+}
+
+void Gateway::handle(const http::Request& request, http::Exchange& exchange) {
+  if (options_.redirects != nullptr && !is_service_path(request.path.substr(1))) {
+    options_.redirects->handle(request, exchange);
+  } else if (const Entry* entry = find(request); entry == nullptr) {
+    exchange.reply(unrouted(request));
+  } else if (entry->route.lane == Lane::immediate) {
+    exchange.reply(serve(*entry, request, {}));
+  } else {
+    exchange.defer(pool_, options_.budget, [this, entry](const http::Request& copy, Deadline deadline) {
+      return serve(*entry, copy, deadline);
+    });
+  }
+}
+
+http::Response Gateway::refusal(unsigned status, std::string_view code, std::string_view detail) const {
+  return problem_reply(status, code, detail);
+}
+
+const Gateway::Entry* Gateway::find(const http::Request& request) const {
+  const std::string_view method = request.method == "HEAD" ? "GET" : request.method;
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return entry.route.method == method && match(entry.route.path, request.path);
+  });
+  return found == entries_.end() ? nullptr : &*found;
+}
+
+http::Response Gateway::unrouted(const http::Request& request) const {
+  std::set<std::string_view> allowed;
+  for (const Entry& entry : entries_) {
+    if (match(entry.route.path, request.path)) allowed.insert(entry.route.method);
+  }
+  if (allowed.empty()) {
+    return problem_reply(404, "not_found",
+                         fmt::format("Nothing is served at {}. {}", quote(request.path), options_.hint));
+  }
+  if (allowed.contains("GET")) allowed.insert("HEAD");
+  return method_not_allowed(fmt::format("{}", fmt::join(allowed, ", ")));
+}
+
+http::Response Gateway::serve(const Entry& entry, const http::Request& request, Deadline deadline) {
+  const Route& route = entry.route;
+  Result<http::Response> served = [&]() -> Result<http::Response> {
+    Call call{
+        .request = request, .link = link_named(match(route.path, request.path).value_or("")), .deadline = deadline};
+    if (route.lane == Lane::identified) call.caller = TRY(options_.identify(request, deadline));
+    return route.serve(call);
+  }();
+  if (!served && served.error().kind == Error::Kind::unavailable) outage_.failed(served.error());
+  // Reads go on through most outages, so only a write shows that one is over.
+  if (served && route.method != "GET") outage_.worked();
+
+  http::Response response = served ? std::move(*served) : problem_reply(served.error());
+  entry.replies.at(response.status < 400 ? 0 : (response.status / 100) - 3)->add();
+  return response;
+}
+
+}  // namespace atajo::api

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include "api/redirects.h"
+#include "api/route.h"
+#include "http/handler.h"
+#include "telemetry/outage.h"
+
+namespace atajo::api {
+
+/// Sends each request of one listener to its route, or to the redirects.
+class Gateway final : public http::Handler {
+ public:
+  struct Options {
+    Routes routes;
+    Redirects* redirects = nullptr;  ///< Takes every path that is not the service's own.
+    std::function<Result<Caller>(const http::Request&, Deadline)> identify;
+    std::string hint;  ///< What to tell a client that asks for a path with no route.
+    Duration budget = 5s;
+  };
+
+  Gateway(Options options, Pool& pool, Metrics& metrics);
+
+  [[nodiscard]] std::size_t body_limit(const http::Request& head) const override;
+  void handle(const http::Request& request, http::Exchange& exchange) override;
+  [[nodiscard]] http::Response refusal(unsigned status, std::string_view code, std::string_view detail) const override;
+
+ private:
+  struct Entry {
+    Route route;
+    std::array<Counter*, 3> replies;  ///< 2xx, 4xx and 5xx.
+  };
+
+  [[nodiscard]] const Entry* find(const http::Request& request) const;
+  [[nodiscard]] http::Response unrouted(const http::Request& request) const;
+  http::Response serve(const Entry& entry, const http::Request& request, Deadline deadline);
+
+  Options options_;
+  std::vector<Entry> entries_;
+  Pool& pool_;
+  Outage outage_;
+};
+
+}  // namespace atajo::api

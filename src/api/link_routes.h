@@ -1,0 +1,23 @@
+#pragma once
+
+#include "api/route.h"
+
+namespace atajo {
+class LinkCreator;
+class LinkJson;
+class LinkService;
+}  // namespace atajo
+
+namespace atajo::api {
+
+/// What the routes under /api/v1/links call. It all must outlive them.
+struct LinkApi {
+  LinkCreator& creator;
+  LinkService& links;
+  const LinkJson& json;
+  const Clock& clock;
+};
+
+void add_link_routes(Routes& routes, const LinkApi& api);
+
+}  // namespace atajo::api

@@ -1,0 +1,94 @@
+#include "api/replies.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "api/page.html.h"
+#include "base/json.h"
+
+namespace atajo::api {
+namespace {
+
+json::object problem(unsigned status, std::string_view code, std::string_view detail) {
+  return {{"type", "about:blank"},
+          {"title", http::reason_phrase(status)},
+          {"status", status},
+          {"code", code},
+          {"detail", detail}};
+}
+
+http::Response problem_reply(unsigned status, const json::object& body) {
+  http::Response response = text_reply("application/problem+json", format_json(body) + '\n', status);
+  if (status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
+  return response;
+}
+
+}  // namespace
+
+http::Response text_reply(std::string_view content_type, std::string body, unsigned status) {
+  http::Response response{.status = status,
+                          .headers = {{"Content-Type", std::string(content_type)},
+                                      {"Cache-Control", "private, no-store"},
+                                      {"X-Content-Type-Options", "nosniff"}},
+                          .body = std::move(body)};
+  if (status == 503) response.headers.emplace_back("Retry-After", "1");
+  return response;
+}
+
+http::Response json_reply(const json::value& body, unsigned status) {
+  return text_reply("application/json", format_json(body) + '\n', status);
+}
+
+http::Response page_reply(unsigned status, std::string_view title, std::string_view content) {
+  http::Response response = text_reply(
+      "text/html; charset=utf-8",
+      fmt::format(fmt::runtime(embedded::page_html), fmt::arg("title", title), fmt::arg("content", content)), status);
+  response.headers.emplace_back("Content-Security-Policy",
+                                "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'");
+  return response;
+}
+
+unsigned status_of(const Error& error) {
+  switch (error.kind) {
+    case Error::Kind::invalid:
+      return 400;
+    case Error::Kind::unauthenticated:
+      return 401;
+    case Error::Kind::forbidden:
+      return 403;
+    case Error::Kind::not_found:
+      return 404;
+    case Error::Kind::conflict:
+      return 409;
+    case Error::Kind::mismatch:
+      return 422;
+    case Error::Kind::unavailable:
+      return 503;
+  }
+  std::unreachable();
+}
+
+json::object problem(const Error& error) {
+  // What failed on our side may name files and hosts, so it goes only to the log.
+  constexpr std::string_view try_again =
+      "The service can't do that right now. Try again shortly; with an Idempotency-Key, a retry creates nothing twice.";
+  json::object body =
+      problem(status_of(error), error.code, error.kind == Error::Kind::unavailable ? try_again : error.detail);
+  if (!error.field.empty()) body["field"] = error.field;
+  return body;
+}
+
+http::Response problem_reply(const Error& error) { return problem_reply(status_of(error), problem(error)); }
+
+http::Response problem_reply(unsigned status, std::string_view code, std::string_view detail) {
+  return problem_reply(status, problem(status, code, detail));
+}
+
+http::Response method_not_allowed(const std::string& allowed) {
+  http::Response response = problem_reply(405, "method_not_allowed", fmt::format("This path takes only {}.", allowed));
+  response.headers.emplace_back("Allow", allowed);
+  return response;
+}
+
+}  // namespace atajo::api

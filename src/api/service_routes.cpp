@@ -1,0 +1,69 @@
+#include "api/service_routes.h"
+
+#include <fmt/core.h>
+
+#include "api/openapi.json.h"
+#include "api/replies.h"
+#include "base/json.h"
+
+namespace atajo::api {
+namespace {
+
+Route fixed(std::string_view path, http::Response response) {
+  return {.method = "GET",
+          .path = path,
+          .serve = [response = std::move(response)](const Call& /*call*/) { return response; },
+          .lane = Lane::immediate};
+}
+
+http::Response all_well() { return json_reply(json::object{{"status", "ok"}}); }
+
+http::Response health(const std::vector<HealthCheck>& checks, Deadline deadline) {
+  json::object results;
+  bool healthy = true;
+  for (const HealthCheck& check : checks) {
+    const Result<void> result = check.run(deadline);
+    results[check.name] = result ? json::object{{"status", "ok"}}
+                                 : json::object{{"status", "failing"}, {"detail", result.error().detail}};
+    healthy = healthy && result;
+  }
+  return json_reply(json::object{{"status", healthy ? "ok" : "failing"}, {"checks", std::move(results)}},
+                    healthy ? 200 : 503);
+}
+
+}  // namespace
+
+void add_probe_routes(Routes& routes, const std::atomic<bool>& draining) {
+  routes.push_back(fixed("/-/healthy", all_well()));
+  const auto ready = [&draining](const Call& /*call*/) {
+    return draining ? problem_reply(503, "unavailable", "This process is stopping. Use another.") : all_well();
+  };
+  routes.push_back({.method = "GET", .path = "/-/ready", .serve = ready, .lane = Lane::immediate});
+}
+
+void add_front_routes(Routes& routes, const std::string& public_url) {
+  // A serialised URL can't hold < or >, so it is safe between tags.
+  const std::string welcome = fmt::format(
+      R"(<p>This service shortens links. To make one:</p><pre>{}</pre><p><a href="api/v1/openapi.json">The whole API</a></p>)",
+      example_command(public_url));
+  routes.push_back(fixed("/", page_reply(200, "Atajo", welcome)));
+  // Short links stay open to crawlers, since link previews obey this file too.
+  routes.push_back(
+      fixed("/robots.txt", text_reply("text/plain", "User-agent: *\nDisallow: /api/v1/\nDisallow: /-/\n")));
+  routes.push_back(fixed("/api/v1/openapi.json", text_reply("application/json", std::string(embedded::openapi_json))));
+}
+
+void add_operations_routes(Routes& routes, const Metrics& metrics, std::vector<HealthCheck> checks) {
+  const auto render = [&metrics](const Call& /*call*/) {
+    return text_reply("text/plain; version=0.0.4; charset=utf-8", metrics.render());
+  };
+  const auto check = [checks = std::move(checks)](const Call& call) { return health(checks, call.deadline); };
+  routes.push_back({.method = "GET", .path = "/metrics", .serve = render, .lane = Lane::blocking});
+  routes.push_back({.method = "GET", .path = "/health", .serve = check, .lane = Lane::blocking});
+}
+
+std::string example_command(const std::string& base) {
+  return fmt::format(R"(curl -d '{{"long_url": "https://example.com/"}}' {}/api/v1/links)", base);
+}
+
+}  // namespace atajo::api

@@ -1,0 +1,9 @@
+atajo_library(app
+  SOURCES commands.cpp core.cpp node.cpp progress.cpp serve.cpp setting_sources.cpp settings.cpp
+  PUBLIC atajo::api atajo::jobs atajo::transfer
+  PRIVATE atajo::sqlite PkgConfig::toml)
+
+add_executable(atajo main.cpp)
+target_compile_definitions(atajo PRIVATE ATAJO_VERSION="${PROJECT_VERSION}")
+target_link_libraries(atajo PRIVATE atajo::app CLI11::CLI11)
+set_target_properties(atajo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

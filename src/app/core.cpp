@@ -1,0 +1,33 @@
+#include "app/core.h"
+
+#include "backends/sqlite/stores.h"
+#include "base/file.h"
+
+namespace atajo {
+
+Result<Stores> Stores::open(const Settings& settings) {
+  TRY(ensure_folder(settings.data));
+  Stores stores;
+  stores.links = TRY(sqlite::open_link_store(settings.data));
+  stores.accounts = TRY(sqlite::open_account_store(settings.data));
+  stores.catalogue = TRY(sqlite::open_catalogue(settings.data));
+  return stores;
+}
+
+Core::Core(const Settings& settings, Stores opened, const http::Endpoint& endpoint, std::size_t cache_bytes,
+           Metrics& metrics)
+    : stores(std::move(opened)),
+      public_url(settings.public_url.value_or(Url::parse(local_url(endpoint)).value_or(Url{}))),
+      destinations(public_url, settings.more_schemes),
+      json(public_url, destinations, settings.rules),
+      cache(cache_bytes, metrics),
+      links(*stores.links, cache, *stores.catalogue, clock, metrics),
+      accounts(*stores.accounts, clock) {}
+
+std::string local_url(const http::Endpoint& endpoint) {
+  const bool every_address = endpoint.host.empty() || endpoint.host == "0.0.0.0" || endpoint.host == "::";
+  return "http://" +
+         http::Endpoint{.host = every_address ? "localhost" : endpoint.host, .port = endpoint.port}.to_string();
+}
+
+}  // namespace atajo

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "accounts/accounts.h"
+#include "app/settings.h"
+#include "links/link_json.h"
+#include "links/repository.h"
+
+namespace atajo {
+
+/// The backends that the settings chose.
+struct Stores {
+  std::unique_ptr<LinkStore> links;
+  std::unique_ptr<AccountStore> accounts;
+  std::unique_ptr<Catalogue> catalogue;
+
+  /// Makes the data folder if it is missing.
+  static Result<Stores> open(const Settings& settings);
+};
+
+/// What the server and every command build on.
+struct Core {
+  /// `endpoint` is where the server listens, for the default public URL.
+  Core(const Settings& settings, Stores opened, const http::Endpoint& endpoint, std::size_t cache_bytes,
+       Metrics& metrics);
+
+  const Clock& clock = system_clock();
+  const Stores stores;
+  const Url public_url;
+  const DestinationPolicy destinations;
+  const LinkJson json;
+  LinkCache cache;
+  LinkRepository links;
+  Accounts accounts;
+};
+
+/// A URL, without a final slash, that reaches `endpoint` from this machine.
+std::string local_url(const http::Endpoint& endpoint);
+
+}  // namespace atajo

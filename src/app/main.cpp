@@ -1,0 +1,134 @@
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <functional>
+#include <iostream>
+
+#include "app/commands.h"
+#include "app/serve.h"
+#include "app/setting_sources.h"
+
+namespace atajo {
+namespace {
+
+/// The exit code of a command that could not do its work. 1 is for one that did part of it.
+constexpr int failed = 2;
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "atajo " ATAJO_VERSION);
+    app_.add_option("--data", sources_.data, "The folder that holds the data")
+        ->type_name("DIR")
+        ->envname("ATAJO_DATA")
+        ->capture_default_str();
+    app_.add_option("--config", sources_.file, "A TOML file of settings")->type_name("FILE")->envname("ATAJO_CONFIG");
+    app_.add_option("--set", sources_.flags, "One setting; `atajo settings` lists them all")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    app_.footer("Every command takes --data DIR, --config FILE and --set NAME=VALUE.");
+    // Set before the commands are added, which inherit it: the options above may then follow a command.
+    app_.fallthrough();
+    app_.require_subcommand(0, 1);
+    add_serve();
+    add_key();
+    add_transfer();
+    command(app_, "settings", "Print every setting, with its default, as a configuration file",
+            [](const Settings& /*settings*/) -> Result<int> {
+              TRY(print(sample_configuration()));
+              return 0;
+            });
+  }
+
+  int run(int count, char** arguments) {
+    try {
+      app_.parse(count, arguments);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : failed;
+    }
+    if (!chosen_) {
+      std::cerr << app_.help();
+      return failed;
+    }
+    const Result<int> code = run_chosen();
+    if (!code) std::cerr << "atajo: " << code.error().detail << '\n';
+    return code.value_or(failed);
+  }
+
+ private:
+  using Command = std::function<Result<int>(const Settings&)>;
+
+  CLI::App& command(CLI::App& parent, const std::string& name, const std::string& help, Command body) {
+    return *parent.add_subcommand(name, help)->callback([this, body = std::move(body)] { chosen_ = body; });
+  }
+
+  void add_serve() {
+    CLI::App& app = command(app_, "serve", "Shorten and redirect until stopped", serve);
+    const auto shorthand = [&](const std::string& name, const std::string& type, const std::string& help) {
+      const auto set = [this, name](const std::string& value) {
+        shorthands_.push_back("server." + name + "=" + value);
+      };
+      app.add_option_function<std::string>("--" + name, set, help)->type_name(type)->take_last();
+    };
+    shorthand("listen", "HOST:PORT", "Where to serve (127.0.0.1:8080)");
+    shorthand("threads", "N", "Event loops (one for each core)");
+    shorthand("roles", "A,B", "Any of redirect, api, worker and analytics (all)");
+  }
+
+  void add_key() {
+    CLI::App& key = *app_.add_subcommand("key", "Manage API keys")->require_subcommand(1);
+    CLI::App& create = command(key, "create", "Print a new key, creating its user if needed",
+                               [this](const Settings& settings) { return create_key(settings, key_); });
+    create.add_option("--user", key_.user, "Whose key it is")->type_name("NAME")->required();
+    create.add_flag("--admin", key_.admin, "Make the user an admin, and give the key an admin's powers");
+  }
+
+  void add_transfer() {
+    CLI::App& in =
+        command(app_, "import", "Import links from CSV with the columns short_code,long_url[,status,expires_at]",
+                [this](const Settings& settings) { return import_file(settings, import_); });
+    in.add_option("file", import_.file, "The file, or - for standard input")->type_name("FILE")->required();
+    in.add_option("--user", import_.user, "Who owns the links; created if needed")
+        ->type_name("NAME")
+        ->capture_default_str();
+    in.add_option("--encoding", import_.encoding, "The file's encoding, if it has no byte-order mark")
+        ->type_name("NAME")
+        ->capture_default_str();
+    in.add_flag("--dry-run", import_.dry_run, "Report what would happen, and import nothing");
+
+    command(app_, "export", "Write every link to standard output",
+            [this](const Settings& settings) { return export_all(settings, format_); })
+        .add_option("--format", format_, "CSV can be imported again; JSON Lines has every field")
+        ->check(CLI::IsMember({"csv", "jsonl"}))
+        ->capture_default_str();
+  }
+
+  Result<int> run_chosen() {
+    for (char** variable = environ; *variable != nullptr; ++variable) sources_.variables.emplace_back(*variable);
+    sources_.flags.insert(sources_.flags.end(), shorthands_.begin(), shorthands_.end());
+    const Settings settings = TRY(load_settings(sources_));
+    log::set_level(settings.log_level);
+    return chosen_(settings);
+  }
+
+  CLI::App app_{"Atajo, a URL shortener.", "atajo"};
+  SettingSources sources_;
+  std::vector<std::string> shorthands_;
+  Command chosen_;
+  KeyRequest key_;
+  ImportRequest import_;
+  std::string format_ = "csv";
+};
+
+}  // namespace
+}  // namespace atajo
+
+int main(int count, char** arguments) try {
+  // A limit on file size is then a failed write, like a full disk.
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+  return atajo::CommandLine().run(count, arguments);
+} catch (const std::exception& error) {
+  std::cerr << "atajo: " << error.what() << '\n';
+  return atajo::failed;
+}

@@ -1,0 +1,106 @@
+#include "app/node.h"
+
+#include "api/identity.h"
+#include "api/link_routes.h"
+#include "jobs/cache_jobs.h"
+#include "jobs/worker_jobs.h"
+
+namespace atajo {
+namespace {
+
+template <typename T>
+Result<void> reached(const Result<T>& result) {
+  if (!result) return Failure(result.error());
+  return {};
+}
+
+}  // namespace
+
+Node::Node(const Settings& settings, Stores stores, Listeners listeners, Metrics& metrics)
+    : settings_(settings),
+      metrics_(metrics),
+      core_(settings, std::move(stores), listeners.main->endpoint(),
+            settings.roles.redirect ? settings.cache_memory : 0, metrics),
+      resolver_(*core_.stores.links, core_.cache, core_.clock, metrics, settings.fold_case),
+      claims_(*core_.stores.links, core_.clock),
+      creator_(core_.links, claims_, settings.rules, core_.clock, metrics),
+      links_(core_.links, *core_.stores.catalogue, settings.rules, core_.clock),
+      misses_("misses", 8, 4096),
+      calls_("api", settings.api_threads, settings.api_queue),
+      operations_("operations", 2, 32),
+      listeners_(std::move(listeners)) {
+  for (const Pool* pool : {&misses_, &calls_}) {
+    metrics.gauge("atajo_pool_queued", "Requests waiting for a thread.",
+                  [pool] { return static_cast<double>(pool->queued()); }, {{"pool", pool->name()}});
+  }
+}
+
+Result<void> Node::start() {
+  TRY(start_jobs());
+  if (settings_.roles.redirect) redirects_.emplace(resolver_, misses_, core_.clock, metrics_);
+  listeners_.main->start(main_gateway_.emplace(main_options(), calls_, metrics_));
+  if (listeners_.operations) {
+    listeners_.operations->start(operations_gateway_.emplace(operations_options(), operations_, metrics_));
+  }
+  return {};
+}
+
+void Node::reload() { log::info("Reloaded. Settings change only with a restart."); }
+
+void Node::drain() {
+  draining_ = true;
+  listeners_.main->drain(deadline_in(settings_.drain_time));
+}
+
+api::Gateway::Options Node::main_options() {
+  api::Gateway::Options options{.redirects = redirects_ ? &*redirects_ : nullptr};
+  options.identify = [this](const http::Request& request, Deadline deadline) {
+    return api::identify(request, core_.accounts, links_, deadline);
+  };
+  options.hint = settings_.roles.api && settings_.roles.redirect
+                     ? "The routes are in /api/v1/openapi.json; in a path, write a code's / as %2F."
+                     : "This process runs only some of the roles, so another may serve it.";
+
+  std::string base = core_.public_url.to_string();
+  if (base.ends_with('/')) base.pop_back();
+  api::add_probe_routes(options.routes, draining_);
+  api::add_front_routes(options.routes, base);
+  if (settings_.roles.api) {
+    api::add_link_routes(options.routes,
+                         {.creator = creator_, .links = links_, .json = core_.json, .clock = core_.clock});
+  }
+  return options;
+}
+
+api::Gateway::Options Node::operations_options() {
+  api::Gateway::Options options{.hint = "This listener serves /metrics and /health."};
+  const Stores& stores = core_.stores;
+  api::add_probe_routes(options.routes, draining_);
+  api::add_operations_routes(
+      options.routes, metrics_,
+      {{.name = "links", .run = [&](Deadline deadline) { return reached(stores.links->log_end(deadline)); }},
+       {.name = "accounts", .run = [&](Deadline deadline) { return reached(stores.accounts->find_key("", deadline)); }},
+       {.name = "catalogue",
+        .run = [&](Deadline deadline) { return reached(stores.catalogue->log_cursor(deadline)); }}});
+  return options;
+}
+
+Result<void> Node::start_jobs() {
+  LinkStore& store = *core_.stores.links;
+  Catalogue& catalogue = *core_.stores.catalogue;
+  const auto start = [this](const std::string& name, Duration interval, Job job) {
+    jobs_.push_back(start_job(name, interval, metrics_, std::move(job)));
+  };
+  if (settings_.roles.redirect) {
+    start("change_log", 100ms, TRY(follow_changes(store, core_.cache, core_.clock, metrics_, deadline_in(10s))));
+    if (settings_.warm_cache) start("warming", 1s, warm_cache(store, core_.cache, core_.clock));
+  }
+  if (settings_.roles.worker) {
+    start("catalogue", 250ms, keep_catalogue(store, catalogue));
+    start("expiry", 500ms, mark_expired(core_.links, catalogue, core_.clock, metrics_));
+    start("trimming", 1min, trim_store(store, core_.clock, settings_.log_retention));
+  }
+  return {};
+}
+
+}  // namespace atajo

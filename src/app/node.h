@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "api/gateway.h"
+#include "api/service_routes.h"
+#include "app/core.h"
+#include "base/periodic.h"
+#include "links/creator.h"
+#include "links/link_service.h"
+
+namespace atajo {
+
+struct Listeners {
+  std::unique_ptr<http::Server> main;
+  std::unique_ptr<http::Server> operations;  ///< Null when it is off.
+};
+
+/// One serving process: the parts that its roles need, wired together.
+class Node {
+ public:
+  Node(const Settings& settings, Stores stores, Listeners listeners, Metrics& metrics);
+
+  /// Starts the background jobs, then answers requests.
+  Result<void> start();
+
+  /// What SIGHUP asks for.
+  void reload();
+
+  /// Stops taking requests, and answers those in progress.
+  void drain();
+
+ private:
+  api::Gateway::Options main_options();
+  api::Gateway::Options operations_options();
+  Result<void> start_jobs();
+
+  const Settings& settings_;
+  Metrics& metrics_;
+  std::atomic<bool> draining_ = false;
+
+  Core core_;
+  Resolver resolver_;
+  Claims claims_;
+  LinkCreator creator_;
+  LinkService links_;
+
+  // Members are destroyed last to first. The handlers need the pools to be made, yet must outlive the pools' work.
+  std::optional<api::Redirects> redirects_;
+  std::optional<api::Gateway> main_gateway_;
+  std::optional<api::Gateway> operations_gateway_;
+  Pool misses_;
+  Pool calls_;
+  Pool operations_;
+  std::vector<std::unique_ptr<Periodic>> jobs_;
+  Listeners listeners_;
+};
+
+}  // namespace atajo

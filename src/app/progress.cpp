@@ -1,0 +1,30 @@
+#include "app/progress.h"
+
+#include <unistd.h>
+
+#include <iostream>
+#include <string>
+#include <utility>
+
+namespace atajo {
+
+Progress::Progress() : terminal_(isatty(STDERR_FILENO) != 0) {}
+
+void Progress::update(std::string_view text) {
+  if (!passed(quiet_until_)) return;
+  quiet_until_ = deadline_in(terminal_ ? 100ms : 2s);
+  erase();
+  std::cerr << text << (terminal_ ? "" : "\n");
+  showing_ = terminal_;
+}
+
+void Progress::say(std::string_view text) {
+  erase();
+  std::cerr << std::string(text) + '\n';
+}
+
+void Progress::erase() {
+  if (std::exchange(showing_, false)) std::cerr << "\r\x1b[K";
+}
+
+}  // namespace atajo

@@ -1,0 +1,92 @@
+#include "app/serve.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "app/commands.h"
+#include "app/node.h"
+
+namespace atajo {
+namespace {
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<unsigned>(CPU_COUNT(&cores)) : 1;
+}
+
+/// The usual soft limit of 1,024 would be the limit on connections too.
+void allow_all_open_files() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+/// `setting` tells the operator which of the two listeners failed.
+Result<std::unique_ptr<http::Server>> listen(const http::ServerOptions& options, std::string_view setting,
+                                             Metrics& metrics) {
+  auto server = http::Server::listen(options, metrics);
+  if (!server) server.error().detail.insert(server.error().detail.size() - 1, fmt::format(" ({})", setting));
+  return server;
+}
+
+std::string greeting(const Settings& settings, const Listeners& listeners) {
+  const http::Endpoint endpoint = listeners.main->endpoint();
+  std::error_code ignored;
+  std::string text = fmt::format(
+      "Listening on {}\nData in {}\n",
+      endpoint.host.empty() ? local_url(endpoint) + ", and on every address" : "http://" + endpoint.to_string(),
+      std::filesystem::weakly_canonical(settings.data, ignored).string());
+  if (listeners.operations) text += fmt::format("Metrics at {}/metrics\n", local_url(listeners.operations->endpoint()));
+  if (settings.roles.api) {
+    text += fmt::format(
+        "\nShorten a link:\n  {}{}\n\n", api::example_command(local_url(endpoint)),
+        settings.rules.anonymous ? "" : " -H 'X-API-Key: KEY'\nGet a key with `atajo key create --user NAME`.");
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<int> serve(const Settings& settings) {
+  // Threads inherit the mask, so these reach only the wait below.
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  // A closed log pipe must not end the service.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+
+  allow_all_open_files();
+
+  Metrics metrics;
+  Listeners listeners;
+  listeners.main =
+      TRY(listen({.name = "main",
+                  .endpoint = settings.listen,
+                  .threads = settings.threads > 0 ? static_cast<unsigned>(settings.threads) : usable_cores(),
+                  .max_connections = settings.max_connections},
+                 "--listen HOST:PORT", metrics));
+  if (settings.ops_listen) {
+    listeners.operations = TRY(listen({.name = "operations", .endpoint = *settings.ops_listen, .max_connections = 64},
+                                      "--set server.ops_listen=HOST:PORT, or =off", metrics));
+  }
+
+  const std::string hello = greeting(settings, listeners);
+  Stores stores = TRY(Stores::open(settings));
+  Node node(settings, std::move(stores), std::move(listeners), metrics);
+  TRY(node.start());
+  std::ignore = print(hello);
+
+  int received = 0;
+  while (sigwait(&signals, &received) == 0 && received == SIGHUP) node.reload();
+  log::info("Stopping: finishing the requests in progress.");
+  node.drain();
+  return 0;
+}
+
+}  // namespace atajo

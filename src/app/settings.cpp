@@ -1,0 +1,145 @@
+#include "app/settings.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/quantity.h"
+#include "base/text.h"
+
+namespace atajo {
+namespace {
+
+using Values = Setting::Values;
+
+Failure expected(std::string_view what, std::string_view text) {
+  return invalid("invalid_setting", fmt::format("{} is not {}.", quote(text), what));
+}
+
+/// The place of `text` among the names.
+Result<std::size_t> choice(std::string_view text, std::initializer_list<std::string_view> names) {
+  const auto* found = std::ranges::find(names, ascii_lower(text));
+  if (found != names.end()) return found - names.begin();
+  return invalid("invalid_setting", fmt::format("{} is not one of: {}. Did you mean '{}'?", quote(text),
+                                                fmt::join(names, ", "), nearest(text, names)));
+}
+
+Result<bool> read_flag(std::string_view text) {
+  const auto place = choice(text, {"false", "true", "no", "yes", "off", "on", "0", "1"});
+  if (!place) return expected("true or false", text);
+  return *place % 2 == 1;
+}
+
+auto count_between(std::size_t least, std::size_t most) {
+  return [=](std::string_view text) -> Result<std::size_t> {
+    const auto number = parse_integer<std::size_t>(text);
+    if (!number || *number < least || *number > most) {
+      return expected(fmt::format("a whole number from {} to {}", least, most), text);
+    }
+    return *number;
+  };
+}
+
+/// A parser that also takes one word to mean nothing.
+template <typename T>
+auto or_none(std::string_view word, Result<T> (*read)(std::string_view)) {
+  return [=](std::string_view text) -> Result<std::optional<T>> {
+    if (equal_ignoring_case(text, word)) return std::nullopt;
+    Result<T> value = read(text);
+    if (value) return std::move(*value);
+    if (!word.empty()) value.error().detail += fmt::format(" It can also be '{}'.", word);
+    return Failure(value.error());
+  };
+}
+
+Result<Url> read_public_url(std::string_view text) {
+  Url url = TRY(Url::parse(text));
+  if ((url.scheme != "http" && url.scheme != "https") || !url.query_and_fragment.empty()) {
+    return expected("an http or https URL without a query, such as https://s.example", text);
+  }
+  return url;
+}
+
+Result<log::Level> read_level(std::string_view text) {
+  return static_cast<log::Level>(TRY(choice(text, {"debug", "info", "warning", "error"})));
+}
+
+Result<void> set_roles(Settings& settings, const Values& names) {
+  constexpr std::array roles{&Roles::redirect, &Roles::api, &Roles::worker, &Roles::analytics};
+  if (names.empty()) return invalid("invalid_setting", "Name at least one role: redirect, api, worker or analytics.");
+  settings.roles = {};
+  for (const std::string& name : names) {
+    settings.roles.*roles.at(TRY(choice(name, {"redirect", "api", "worker", "analytics"}))) = true;
+  }
+  return {};
+}
+
+Result<void> set_schemes(Settings& settings, const Values& schemes) {
+  settings.more_schemes.clear();
+  for (const std::string& given : schemes) {
+    const std::string scheme = ascii_lower(given);
+    const Result<Url> sample = Url::parse(scheme + "://example.com");
+    if (!sample || sample->scheme != scheme) return expected("the name of a scheme, such as mailto", given);
+    if (DestinationPolicy::is_dangerous(scheme)) return expected("safe for visitors, so it can't be allowed", given);
+    if (scheme != "http" && scheme != "https") settings.more_schemes.push_back(scheme);
+  }
+  return {};
+}
+
+/// The value may be a URL with a password in it, so it is not repeated.
+Result<void> only_sqlite(Settings& /*settings*/, const Values& values) {
+  if (values.front() == "sqlite") return {};
+  return invalid("invalid_setting", "The only store in this release is sqlite.");
+}
+
+/// Sets the member that `path` leads to, from what `read` makes of the value.
+template <typename Read, typename... Members>
+auto set(Read read, Members... path) {
+  return [=](Settings& settings, const Values& values) -> Result<void> {
+    (settings.*....*path) = TRY(read(values.front()));
+    return {};
+  };
+}
+
+}  // namespace
+
+std::span<const Setting> known_settings() {
+  using S = Settings;
+  static const std::vector<Setting> settings{
+      {"server.listen", "127.0.0.1:8080", "Where to serve. `:8080` is every address.",
+       set(http::Endpoint::parse, &S::listen)},
+      {"server.public_url", "", "The base of short URLs. By default it comes from the listen address.",
+       set(or_none("", read_public_url), &S::public_url)},
+      {"server.ops_listen", "127.0.0.1:9464", "Where to serve `/metrics` and `/health`, or `off`.",
+       set(or_none("off", http::Endpoint::parse), &S::ops_listen)},
+      {"server.roles", "redirect,api,worker,analytics", "What this process does.", set_roles, true},
+      {"server.threads", "0", "Event loops. 0 is one for each core.", set(count_between(0, 1024), &S::threads)},
+      {"server.max_connections", "20000", "Open connections, if the limit on open files allows as many.",
+       set(count_between(1, 10'000'000), &S::max_connections)},
+      {"server.api_threads", "64", "API calls served at once.", set(count_between(1, 4096), &S::api_threads)},
+      {"server.api_queue", "1024", "API calls that may wait. Any more get 503.",
+       set(count_between(1, 1'000'000), &S::api_queue)},
+      {"server.drain_time", "10s", "How long a stop waits for the requests in progress.",
+       set(parse_duration, &S::drain_time)},
+      {"links.edit_window", "10m", "How long a new link's destination can be changed, or `unlimited`.",
+       set(or_none("unlimited", parse_duration), &S::rules, &LinkRules::edit_window)},
+      {"links.anonymous", "true", "Whether a link can be made without an account.",
+       set(read_flag, &S::rules, &LinkRules::anonymous)},
+      {"links.fold_case", "false", "Whether an unknown code is tried again in lower case.",
+       set(read_flag, &S::fold_case)},
+      {"links.schemes", "", "Schemes that a destination may have besides http and https.", set_schemes, true},
+      {"limits.enabled", "true", "`false` lifts every rate limit. This release has none.", set(read_flag, &S::limits)},
+      {"cache.memory", "256MiB", "Memory for cached links.", set(parse_size, &S::cache_memory)},
+      {"cache.warm", "true", "Whether to load links into the cache, in the background, at start.",
+       set(read_flag, &S::warm_cache)},
+      {"store.links", "sqlite", "Where links are kept.", only_sqlite},
+      {"store.accounts", "sqlite", "Where users, keys and the catalogue are kept.", only_sqlite},
+      {"store.log_retention", "3d", "How long the change log keeps a change.", set(parse_duration, &S::log_retention)},
+      {"log.level", "info", "`debug`, `info`, `warning` or `error`.", set(read_level, &S::log_level)},
+  };
+  return settings;
+}
+
+}  // namespace atajo

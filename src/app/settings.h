@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "http/server.h"
+#include "links/rules.h"
+#include "links/url.h"
+#include "telemetry/log.h"
+
+namespace atajo {
+
+struct Roles {
+  bool redirect = false;
+  bool api = false;
+  bool worker = false;
+  bool analytics = false;
+};
+
+/// Every setting, parsed. The names, defaults and meanings are in the table in settings.cpp.
+struct Settings {
+  std::string data;
+
+  http::Endpoint listen;
+  std::optional<http::Endpoint> ops_listen;
+  std::optional<Url> public_url;
+  Roles roles;
+  std::size_t threads = 0;
+  std::size_t max_connections = 0;
+  std::size_t api_threads = 0;
+  std::size_t api_queue = 0;
+  Duration drain_time{};
+
+  LinkRules rules;
+  std::vector<std::string> more_schemes;
+  bool fold_case = false;
+  bool limits = false;
+
+  std::uint64_t cache_memory = 0;
+  bool warm_cache = false;
+  Duration log_retention{};
+  log::Level log_level = log::Level::info;
+};
+
+struct Setting {
+  using Values = std::vector<std::string>;
+
+  std::string_view name;
+  std::string_view usual;
+  std::string_view help;
+
+  /// Gets exactly one value, unless the setting is a list.
+  std::function<Result<void>(Settings&, const Values&)> set;
+  bool list = false;
+};
+
+std::span<const Setting> known_settings();
+
+}  // namespace atajo
