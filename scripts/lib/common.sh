@@ -73,6 +73,7 @@ job_count() {
 configure() {
   local options=("${@:2}")
   if [[ ${CI:-} == true ]]; then options+=(-DATAJO_WERROR=ON); fi
+  "$root/scripts/fetch-data"
   cmake -S "$root" --preset "$1" --log-level=WARNING "${options[@]}" >&2
 }
 
