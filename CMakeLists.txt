@@ -23,6 +23,8 @@ add_subdirectory(src/backends/sql)
 add_subdirectory(src/backends/sqlite)
 add_subdirectory(src/app)
 
+add_subdirectory(bench)
+
 if(ATAJO_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,35 @@
+"""Where things are, and which core runs what."""
+
+import os
+import platform
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAMS = ROOT / "build" / "release"
+ATAJO = PROGRAMS / "atajo"
+WORK = ROOT / "build" / "bench"
+
+# The first and the last are the least likely to be two threads of one core where cores are numbered in pairs.
+CORES = sorted(os.sched_getaffinity(0))
+SERVER_CORE = CORES[-1]
+CLIENT_CORE = CORES[0]
+
+
+class BenchError(Exception):
+    """A run that can't give a true figure."""
+
+
+def pinned(core: int, *command: str | Path) -> list[str]:
+    return ["taskset", "--cpu-list", str(core), *map(str, command)]
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def describe() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), None)
+    kernel = platform.release().partition("-")[0]
+    return f"{model or platform.machine()}, {len(CORES)} cores, Linux {kernel}"

@@ -1,0 +1,43 @@
+"""Measures Atajo beside its peers and prints a Markdown table. Exits 1 if a target is missed, 2 if a run fails."""
+
+import argparse
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import machine
+import table
+from scenarios import SCENARIOS, Rig
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{', '.join(SCENARIOS)}; by default all")
+    parser.add_argument("--quick", action="store_true", help="fewer rounds: for tuning, not for quoting")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.scenarios if name not in SCENARIOS]:
+        parser.error(f"there is no scenario {unknown[0]!r}; choose from {', '.join(SCENARIOS)}")
+    if len(machine.CORES) < 2:
+        parser.error("the server and the client need a core each, and only one is available")
+
+    machine.WORK.mkdir(parents=True, exist_ok=True)
+    os.sched_setaffinity(0, {machine.CLIENT_CORE})
+    rows: list[table.Row] = []
+    try:
+        with ExitStack() as stack:
+            rig = Rig(stack, arguments.quick)
+            for name in arguments.scenarios or SCENARIOS:
+                machine.say(f"Measuring {name}")
+                rows += SCENARIOS[name](rig)
+    except (machine.BenchError, subprocess.SubprocessError, OSError) as error:
+        machine.say(str(error))
+        return 2
+    finally:
+        if rows:
+            print(f"{machine.describe()}{'; a quick run' if arguments.quick else ''}\n\n{table.render(rows)}")
+    return 0 if all(row.met for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
