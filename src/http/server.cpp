@@ -87,6 +87,7 @@ Result<std::unique_ptr<Server>> Server::listen(const ServerOptions& options, Met
   assert(options.threads > 0);
   Listener listener = TRY(Listener::open(options.endpoint));
   std::vector<Loop::Parts> parts;
+  parts.reserve(options.threads);
   for (unsigned i = 0; i < options.threads; ++i) parts.push_back(TRY(Loop::Parts::make()));
   return std::make_unique<EpollServer>(options, metrics, std::move(listener), std::move(parts));
 }

@@ -92,7 +92,7 @@ class Session {
   [[nodiscard]] std::uint64_t answered() const { return answered_; }
 
  private:
-  class Answer;
+  class Answer;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final, which a declaration can't say.
 
   /// Each removes what it uses from `input`, and returns whether there may be more to do.
   bool read_head(Context& context, std::string_view& input);
