@@ -3,6 +3,8 @@ find_package(GTest CONFIG REQUIRED)
 # `unit_tests` builds them all; ctest runs them.
 add_custom_target(unit_tests)
 
+add_subdirectory(system)
+
 # atajo_test(FOLDER LIBRARIES...) makes one program, FOLDER_test, of the files in unit/FOLDER.
 function(atajo_test folder)
   file(GLOB sources CONFIGURE_DEPENDS unit/${folder}/*.cpp)

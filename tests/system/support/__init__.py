@@ -1,0 +1,1 @@
+"""What the system tests share. Only `process` needs the binary; the rest works against any URL."""

@@ -1,0 +1,58 @@
+"""A bare connection, for what an HTTP library won't send."""
+
+import http.client
+import socket
+from urllib.parse import urlsplit
+
+from support.client import Reply
+
+
+def head(method, target, *headers):
+    return "\r\n".join([f"{method} {target} HTTP/1.1", "Host: s.example", *headers, "", ""]).encode()
+
+
+class Wire:
+    def __init__(self, url):
+        parts = urlsplit(url)
+        self.socket = socket.create_connection((parts.hostname, parts.port), timeout=30)
+        self._stream = self.socket.makefile("rb")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stream.close()
+        self.socket.close()
+
+    def send(self, data):
+        self.socket.sendall(data)
+
+    def reply(self, with_body=True):
+        line = self._stream.readline()
+        if not line:
+            raise ConnectionError("closed without a reply")
+        assert line.startswith(b"HTTP/1."), line
+        headers = http.client.parse_headers(self._stream)
+        body = self._stream.read(int(headers.get("Content-Length", 0))) if with_body else b""
+        return Reply(int(line.split()[1]), headers, body)
+
+    def ask(self, data):
+        self.send(data)
+        return self.reply()
+
+    def rest(self):
+        """All that arrives until the server closes."""
+        return self._stream.read()
+
+
+def destinations(url, codes):
+    """Where each code leads, or None for a 404. Pipelining makes this several times quicker than Client."""
+    found = []
+    with Wire(url) as wire:
+        for start in range(0, len(codes), 100):
+            some = codes[start : start + 100]
+            wire.send(b"".join(head("GET", f"/{code}") for code in some))
+            for reply in [wire.reply() for _ in some]:
+                assert reply.status in (302, 404), reply
+                found.append(reply.headers["Location"])
+    return found

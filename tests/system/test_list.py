@@ -1,0 +1,87 @@
+"""GET /api/v1/links: order, pages, search and filters."""
+
+import pytest
+
+from support.cases import URL, unique
+from support.client import LINKS, code_of
+
+
+def test_links_come_newest_first_in_pages_of_50(owner):
+    links = [owner.shorten() for _ in range(55)][::-1]
+    first = owner.page().expect(200)
+    assert first["links"] == links[:50]
+    assert owner.page(cursor=first["next_cursor"]).expect(200) == {"links": links[50:], "next_cursor": None}
+
+
+@pytest.mark.parametrize("limit", [1, 7, 30, 1000])
+def test_pages_miss_and_repeat_nothing_though_links_are_added_meanwhile(owner, limit):
+    codes = [code_of(result["link"]) for result in owner.shorten_all([URL] * 30)]
+    first = owner.page(limit=limit).expect(200)
+    owner.shorten()
+    rest = owner.codes(limit=limit, cursor=first["next_cursor"]) if first["next_cursor"] else []
+    assert len(first["links"]) == min(limit, 30)
+    assert sorted([*map(code_of, first["links"]), *rest]) == sorted(codes)
+
+
+@pytest.fixture(scope="module")
+def library(shared_site, server):
+    """An account, and its links' codes by nickname."""
+    owner = shared_site.account(server)
+    links = {
+        "shoes": owner.shorten("https://shop.example/shoes", title="Spring SALE, 50% off", tags=["print", "2040"]),
+        "hats": owner.shorten("https://shop.example/hats", title="Été à Zürich", tags=["print", "two words"]),
+        "news": owner.shorten("https://news.example/a_b", title='東京 "quoted"', tags=["Print", "a,b"]),
+        "alias": owner.shorten("https://other.example/", custom_alias=unique("brochure-")),
+        "gone": owner.shorten("https://shop.example/gone", tags=["print"]),
+    }
+    owner.delete(links["gone"]).expect(204)
+    return owner, {name: code_of(link) for name, link in links.items()}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "found"),
+    [
+        ({}, "alias news hats shoes"),
+        ({"q": "", "tag": "", "status": "", "limit": "", "cursor": ""}, "alias news hats shoes"),
+        ({"q": "shop.example"}, "hats shoes"),
+        ({"q": "shop.example", "limit": 1}, "hats shoes"),
+        ({"q": "sale SHOES"}, "shoes"),
+        ({"q": "sale hats"}, ""),
+        ({"q": "ÉTÉ zÜrich"}, "hats"),
+        ({"q": "東京"}, "news"),
+        ({"q": "BROCHURE"}, "alias"),
+        ({"q": "words"}, "hats"),
+        ({"q": "%"}, "shoes"),
+        ({"q": "_"}, "news"),
+        ({"q": '"quoted"'}, "news"),
+        ({"q": "shoes OR hats*'"}, ""),
+        ({"tag": "print"}, "hats shoes"),
+        ({"tag": "prin"}, ""),
+        ({"tag": "a,b"}, "news"),
+        ({"tag": ["print", "two words"]}, "hats"),
+        ({"tag": ["print", "print"]}, "hats shoes"),
+        ({"tag": "print", "q": "sale"}, "shoes"),
+        ({"status": "active"}, "alias news hats shoes"),
+        ({"status": "deleted"}, "gone"),
+        ({"status": "held"}, ""),
+    ],
+    ids=str,
+)
+def test_a_filter_finds_exactly_its_links(library, parameters, found):
+    owner, codes = library
+    assert owner.codes(**parameters) == [codes[name] for name in found.split()]
+
+
+def test_search_follows_an_edit_at_once(owner):
+    link = owner.shorten(title="before", tags=["old"])
+    owner.patch(link, title="afterwards", tags=["new"]).expect(200)
+    assert owner.codes(q="before") == owner.codes(tag="old") == []
+    assert owner.codes(q="afterwards") == owner.codes(tag="new") == [code_of(link)]
+
+
+@pytest.mark.parametrize(
+    "query", ["limit=0", "limit=1001", "limit=-1", "limit=ten", "status=gone", "cursor=!", "tags=a", "q=%ff"]
+)
+def test_a_bad_or_unknown_parameter_is_a_400_that_names_it(library, query):
+    reply = library[0].request("GET", f"{LINKS}?{query}")
+    assert (reply.problem, reply.json["field"]) == ((400, "invalid_parameter"), query.partition("=")[0])

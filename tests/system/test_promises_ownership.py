@@ -1,0 +1,79 @@
+"""Nobody reads or changes what belongs to another account."""
+
+import pytest
+
+from support.cases import OTHER_URL, URL, unique
+from support.client import Client, code_of, link_path
+
+CALLS = [("GET", None), ("PATCH", {"long_url": OTHER_URL}), ("PATCH", {}), ("PUT", {"title": "Mine"}), ("DELETE", None)]
+
+
+@pytest.mark.parametrize("creator", ["owner", "anonymous"])
+@pytest.mark.parametrize("deleted", [False, True])
+def test_only_its_owner_reaches_a_link(request, stranger, anonymous, creator, deleted):
+    client = request.getfixturevalue(creator)
+    link = client.shorten(title="Private")
+    rightful = client.using(link.get("manage_token", client.key))
+    if deleted:
+        rightful.delete(link).expect(204)
+    before = rightful.get(link).expect(200)
+
+    other_holder = anonymous.using(anonymous.shorten()["manage_token"])
+    for caller, problem in [
+        (stranger, (403, "not_owner")),
+        (other_holder, (403, "not_owner")),
+        (anonymous, (401, "key_required")),
+        (anonymous.using(rightful.key[:-4] + "AAAA"), (401, "invalid_key")),
+    ]:
+        for method, body in CALLS:
+            reply = caller.request(method, link_path(link), body)
+            assert reply.problem == problem, method
+            assert b"Private" not in reply.body
+    assert rightful.get(link).json == before
+
+
+def test_no_list_search_or_cursor_shows_anothers_links(owner, stranger, anonymous):
+    word = unique()
+    links = [owner.shorten(title=word, tags=[word]) for _ in range(3)]
+    anonymous.shorten(title=word, tags=[word])
+    owner.delete(links[0]).expect(204)
+    cursor = owner.page(limit=1).json["next_cursor"]
+    for parameters in ({}, {"q": word}, {"tag": word}, {"status": "deleted"}, {"cursor": cursor}):
+        assert stranger.codes(**parameters) == []
+    assert anonymous.page().problem == (401, "key_required")
+
+
+def test_a_manage_token_can_neither_list_nor_create(anonymous):
+    holder = anonymous.using(anonymous.shorten()["manage_token"])
+    assert [reply.status for reply in (holder.page(), holder.post(), holder.post_batch([{"long_url": URL}]))] == [
+        403
+    ] * 3
+
+
+def test_an_idempotency_key_never_replays_anothers_answer(owner, stranger, anonymous):
+    key = unique()
+    assert len({code_of(caller.shorten(idempotency_key=key)) for caller in (owner, stranger, anonymous)}) == 3
+
+
+def test_anonymous_callers_at_different_addresses_do_not_share_idempotency_keys(server):
+    key = unique()
+    first, again, other = (
+        Client(server.url, source=address).shorten(idempotency_key=key)
+        for address in ("127.0.0.2", "127.0.0.2", "127.0.0.3")
+    )
+    assert code_of(first) == code_of(again) != code_of(other)
+
+
+def test_a_taken_alias_tells_nothing_of_its_link(owner, stranger):
+    link = owner.shorten(OTHER_URL, custom_alias=unique())
+    body = stranger.post(custom_alias=code_of(link)).body.decode()
+    assert OTHER_URL not in body
+    assert link["user_id"] not in body
+
+
+def test_an_admin_may_manage_any_link_which_stays_its_owners(owner, admin):
+    link = owner.shorten()
+    assert admin.get(link).expect(200) == link
+    assert admin.patch(link, long_url=OTHER_URL).expect(200)["user_id"] == link["user_id"]
+    assert (admin.codes(), owner.codes()) == ([], [code_of(link)])
+    admin.delete(link).expect(204)
