@@ -25,7 +25,11 @@ std::optional<std::string_view> match(std::string_view pattern, std::string_view
 }
 
 /// Bytes that no code can hold become visible escapes, which no code holds either.
-LinkKey link_named(std::string_view segment) { return {.code = to_nfc(printable(percent_decoded(segment)))}; }
+LinkKey link_named(std::string_view segment) {
+  const std::string text = percent_decoded(segment);
+  // Other text stays as it is: printable() would also escape the joiners inside an emoji.
+  return {.code = to_nfc(is_utf8(text) && !text.contains('\0') ? text : printable(text))};
+}
 
 }  // namespace
 
