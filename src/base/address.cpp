@@ -63,9 +63,10 @@ bool IpAddress::is_private() const {
 }
 
 bool IpAddress::is_public() const {
-  static const Blocks reserved{"0.0.0.0/8", "192.0.0.0/24",   "198.18.0.0/15", "224.0.0.0/3",
-                               "::/96",     "64:ff9b:1::/48", "fec0::/10",     "ff00::/8"};
-  return !is_loopback() && !is_private() && !reserved.contain(*this);
+  static const Blocks reserved{"0.0.0.0/8", "192.0.0.0/24", "198.18.0.0/15", "224.0.0.0/3", "2001::/32"};
+  // Most of IPv6 is unassigned. Besides the global range there is only NAT64's.
+  static const Blocks assigned{"0.0.0.0/0", "2000::/3", "64:ff9b::/96"};
+  return assigned.contain(*this) && !is_loopback() && !is_private() && !reserved.contain(*this);
 }
 
 std::string IpAddress::to_string() const {

@@ -84,7 +84,8 @@ TEST(Address, MappedAndPlainIpv4AreOneAddress) {
 }
 
 TEST(Address, KnowsWhatIsPublic) {
-  for (const char* text : {"127.0.0.2", "::1", "10.1.2.3", "172.31.0.1", "169.254.1.1", "0.0.0.0", "::", "fd00::1"}) {
+  for (const char* text : {"127.0.0.2", "::1", "10.1.2.3", "172.31.0.1", "169.254.1.1", "0.0.0.0", "::", "fd00::1",
+                           "0:1::1", "2001::1", "ff02::1"}) {
     EXPECT_FALSE(must(IpAddress::parse(text)).is_public()) << text;
   }
   for (const char* text : {"172.32.0.1", "81.2.69.142", "2001:218::1"}) {
