@@ -58,6 +58,9 @@ Result<int> create_key(const Settings& settings, const KeyRequest& request) {
 
 Result<int> import_file(const Settings& settings, const ImportRequest& request) {
   const std::string path = request.file == "-" ? "/dev/stdin" : request.file;
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    return invalid("invalid_file", fmt::format("{} is a folder. Name a CSV file.", path));
+  }
   CsvSource source = TRY(CsvSource::open(TRY(open_file(path, O_RDONLY)), request.encoding));
   std::error_code no_size;
   const std::uintmax_t size = std::filesystem::file_size(path, no_size);
