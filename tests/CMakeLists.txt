@@ -1,4 +1,5 @@
 find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
 
 # `unit_tests` builds them all; ctest runs them.
 add_custom_target(unit_tests)
@@ -23,3 +24,4 @@ atajo_test(telemetry atajo::telemetry)
 atajo_test(visitors atajo::visitors Boost::json)
 atajo_test(sqlite atajo::sqlite)
 atajo_test(http atajo::http)
+atajo_test(clicks atajo::sqlite_clicks absl::time rapidcheck)

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "clicks/click.h"
+#include "clicks/retention.h"
+#include "clicks/store.h"
+
+namespace atajo {
+
+struct Report {
+  struct Bucket {
+    Time start;  ///< Of the whole minute, local day and so on, even if the range begins inside it.
+    std::uint64_t count = 0;
+
+    bool operator==(const Bucket&) const = default;
+  };
+
+  Time start;  ///< The range that was counted, after defaults and rounding.
+  Time end;
+  std::string_view granularity;
+  std::string tz;
+
+  /// The figures hold every redirect before this second. It is 1970 until the store has first been fed.
+  Time data_through;
+
+  /// Set when a question with no `start` reaches back past the tiers that make the zone's midnights exact. Before this
+  /// time, buckets begin at the previous boundary of the tier that is kept.
+  std::optional<Time> approximate_before;
+
+  std::uint64_t total_clicks = 0;
+  std::uint64_t bot_clicks = 0;
+  std::uint64_t qr_clicks = 0;
+  std::vector<Bucket> over_time;
+
+  /// The largest first: the top 20 and then `other`, except in the list that `group_by` names, which holds one page.
+  PerDimension<std::vector<LabelCount>> by;
+  std::vector<LinkCount> top_links;  ///< The same, but its `other` is in `other_links_clicks`.
+  std::uint64_t other_links_clicks = 0;
+
+  std::string_view group_by;  ///< The name of the dimension, or "link", that is paged; otherwise empty.
+  std::optional<std::string> next_cursor;
+};
+
+/// Answers questions about clicks. Safe to call from any thread.
+///
+/// The parameters are start (or start_time), end (or end_time), granularity, group_by with its limit and cursor, tz,
+/// bots, and the name of each dimension. An empty one is absent, and any other name is refused. A question that can't
+/// be answered gets Error::Kind::invalid, with the field and what to ask instead.
+class Analytics {
+ public:
+  using Parameters = std::map<std::string, std::string, std::less<>>;
+
+  /// `retention` is the store's.
+  Analytics(ClickStore& store, const Retention& retention, const Clock& clock)
+      : store_(store), retention_(retention), clock_(clock) {}
+
+  [[nodiscard]] Result<Report> of_link(const ClickedLink& link, const Parameters& parameters, Deadline deadline) const;
+  [[nodiscard]] Result<Report> of_workspace(ClickScope scope, const Parameters& parameters, Deadline deadline) const;
+
+ private:
+  ClickStore& store_;
+  const Retention retention_;
+  const Clock& clock_;
+};
+
+}  // namespace atajo

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "accounts/account.h"
+#include "base/result.h"
+#include "base/time.h"
+#include "clicks/click.h"
+#include "links/link.h"
+
+namespace atajo {
+
+/// A link's clicks are filed under the workspace that it was in.
+struct ClickedLink {
+  WorkspaceId workspace = WorkspaceId::none;
+  LinkKey key;
+};
+
+/// Whose clicks a question is about.
+struct ClickScope {
+  WorkspaceId workspace = WorkspaceId::none;
+  std::optional<std::vector<LinkKey>> links;  ///< Only these, if given.
+};
+
+enum class Bots : std::uint8_t { include, exclude, only };
+
+struct TallyRequest {
+  ClickScope scope;
+
+  /// At least two, in order: bucket i runs from edges[i] up to edges[i + 1]. Each is on a boundary of a tier that is
+  /// kept.
+  std::vector<Time> edges;
+
+  Bots bots = Bots::include;
+  PerDimension<std::optional<std::string>> filters;  ///< The labels that clicks must have.
+};
+
+struct LabelCount {
+  std::string label;
+  std::uint64_t count = 0;
+
+  bool operator==(const LabelCount&) const = default;
+};
+
+struct LinkCount {
+  LinkKey key;
+  std::uint64_t count = 0;
+};
+
+/// The same clicks, counted in several ways. Labels and links come in any order, and only if they have clicks.
+struct Tally {
+  std::vector<std::uint64_t> buckets;
+  std::uint64_t bots = 0;
+  std::uint64_t qr_scans = 0;
+  PerDimension<std::vector<LabelCount>> labels;
+  std::vector<LinkCount> links;
+};
+
+/// A link's clicks since its last reset, however old.
+struct LinkTotals {
+  std::uint64_t clicks = 0;
+  std::uint64_t human_clicks = 0;
+  std::optional<Time> last_clicked_at;
+
+  bool operator==(const LinkTotals&) const = default;
+};
+
+struct ChangedTotals {
+  struct Entry {
+    ClickedLink link;
+    LinkTotals totals;
+  };
+
+  std::vector<Entry> entries;
+  std::string cursor;  ///< Printable. Where to go on from, now or at any later time.
+  bool more = false;   ///< Whether to ask again at once.
+};
+
+/// How many referrers that a store has never seen may enter it in a day. Clicks from further ones count as `other`.
+struct ReferrerLimits {
+  std::size_t per_link = 1'000;
+  std::size_t per_workspace = 5'000;
+  std::size_t in_all = 20'000;
+};
+
+/// Where clicks are counted. Safe to call from any thread, and from many processes; every call may block until
+/// `deadline`, and may be repeated after a failure.
+class ClickStore {
+ public:
+  virtual ~ClickStore() = default;
+
+  /// Counts, durably, the clicks whose ids it has never seen, and returns how many those were.
+  [[nodiscard]] virtual Result<std::uint64_t> append(std::span<const Batch> batches, Deadline deadline) = 0;
+
+  /// Records that every redirect before `time` has been appended. It never moves back.
+  [[nodiscard]] virtual Result<void> mark_complete(Time time, Deadline deadline) = 0;
+  [[nodiscard]] virtual Result<std::optional<Time>> complete_through(Deadline deadline) = 0;
+
+  /// Does a short step of rolling up and pruning, which changes no answer. False when there was nothing to do.
+  [[nodiscard]] virtual Result<bool> fold(Deadline deadline) = 0;
+
+  /// Leaves the link's clicks before `time` out of every answer, those yet to arrive too. The latest time wins. It is
+  /// exact to the microsecond if called while the minute tier still holds `time`.
+  [[nodiscard]] virtual Result<void> reset(const ClickedLink& link, Time time, Deadline deadline) = 0;
+
+  /// When the first click that any tier holds happened, at least as finely as the tier kept there.
+  [[nodiscard]] virtual Result<std::optional<Time>> earliest(const ClickScope& scope, Deadline deadline) = 0;
+
+  [[nodiscard]] virtual Result<Tally> tally(const TallyRequest& request, Deadline deadline) = 0;
+
+  /// One for each link, in order.
+  [[nodiscard]] virtual Result<std::vector<LinkTotals>> totals(std::span<const ClickedLink> links,
+                                                               Deadline deadline) = 0;
+
+  /// Up to `limit` (at least 1) of the links that were clicked or reset since `cursor`; all, for an empty one. A link
+  /// comes once in each pass, however often it changed, so pausing when `more` is false makes following cheaper.
+  [[nodiscard]] virtual Result<ChangedTotals> changed_totals(std::string_view cursor, std::size_t limit,
+                                                             Deadline deadline) = 0;
+};
+
+}  // namespace atajo
