@@ -1,7 +1,9 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <filesystem>
 #include <memory>
 #include <set>
@@ -61,6 +63,20 @@ inline std::vector<std::string> segments_in(const std::string& folder) {
     if (entry.path().extension() == ".clicks") paths.insert(entry.path());
   }
   return {paths.begin(), paths.end()};
+}
+
+/// Runs `work` as if the disk filled up when any file reached that size.
+template <typename Work>
+auto with_file_size_limit(rlim_t bytes, Work work) {
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{.rlim_cur = bytes, .rlim_max = usual.rlim_max};
+  const auto usual_handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  auto result = work();
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, usual_handler);
+  return result;
 }
 
 /// An empty place for a click store, which any number of handles may open.

@@ -66,6 +66,7 @@ std::vector<LabelCount> top_and_other(const Counts& counts) {
 
 std::vector<LabelCount> link_rows(const Report& report) {
   std::vector<LabelCount> rows;
+  rows.reserve(report.top_links.size() + 1);
   for (const LinkCount& row : report.top_links) rows.push_back({row.key.code, row.count});
   if (report.other_links_clicks > 0) rows.push_back({"other", report.other_links_clicks});
   return rows;
@@ -82,14 +83,23 @@ class World {
   void step(std::uint32_t seed) {
     random_.seed(seed);
     const int choice = below(100);
-    if (choice < 40) return append_new();
-    if (choice < 48) return replay();
-    if (choice < 68) return fold();
-    if (choice < 76) return reset();
-    if (choice < 80) return clock_.advance(pick(std::array{1, 1, 3, 8, 8, 30, 420, 1900}) * 24h);
-    if (choice < 82) return void(store_ = place_->open({}, {}, clock_));
-    if (choice < 88) return void(follow_once());
-    check_question();
+    if (choice < 40) {
+      append_new();
+    } else if (choice < 48) {
+      replay();
+    } else if (choice < 68) {
+      fold();
+    } else if (choice < 76) {
+      reset();
+    } else if (choice < 80) {
+      clock_.advance(pick(std::array{1, 1, 3, 8, 8, 30, 420, 1900}) * 24h);
+    } else if (choice < 82) {
+      store_ = place_->open({}, {}, clock_);
+    } else if (choice < 88) {
+      follow_once();
+    } else {
+      check_question();
+    }
   }
 
   void check_everything() {
@@ -100,6 +110,7 @@ class World {
     while (follow_once()) {
     }
     std::vector<ClickedLink> links;
+    links.reserve(link_count);
     for (int i = 0; i < link_count; ++i) links.push_back(link(i));
     const auto totals = must(store_->totals(links, in_time()));
     for (std::size_t i = 0; i < links.size(); ++i) {
@@ -174,7 +185,8 @@ class World {
   void send(const std::vector<Batch>& batches) {
     std::uint64_t fresh = 0;
     for (const Batch& batch : batches) {
-      for (const Click& click : batch.clicks) fresh += clicks_.insert({{batch.source, click.number}, click}).second;
+      for (const Click& click : batch.clicks)
+        fresh += clicks_.insert({{batch.source, click.number}, click}).second ? 1 : 0;
     }
     RC_ASSERT(must(store_->append(batches, in_time())) == fresh);
   }
@@ -192,7 +204,7 @@ class World {
   }
 
   bool follow_once() {
-    const auto changes = must(store_->changed_totals(cursor_, static_cast<std::size_t>(1 + below(12)), in_time()));
+    const auto changes = must(store_->changed_totals(cursor_, 1 + static_cast<std::size_t>(below(12)), in_time()));
     for (const auto& entry : changes.entries) {
       RC_ASSERT(entry.totals == expected_totals(entry.link.key.code));
       followed_[entry.link.key.code] = entry.totals;

@@ -108,12 +108,10 @@ TEST_F(Pipeline, ServedIsCountedPlusWaitingPlusDroppedWhenBuffersAndTheSpoolOver
   small.spool.max_bytes = 8 << 10;
   ClickRecorder recorder(small, countries, agents, clock, metrics);
   const auto burst = [&] {
-    std::vector<std::jthread> threads;
-    for (int i = 0; i < 2; ++i) {
-      threads.emplace_back([&, one = visit()] {
-        for (int click = 0; click < 500; ++click) recorder.capture(one);
-      });
-    }
+    const auto capture = [&, one = visit()] {
+      for (int click = 0; click < 500; ++click) recorder.capture(one);
+    };
+    const std::array threads{std::jthread(capture), std::jthread(capture)};
   };
   const auto lost = [&] { return dropped("buffer_full") + dropped("spool_full"); };
   ASSERT_TRUE(eventually([&] {
@@ -146,6 +144,15 @@ TEST_F(Pipeline, AFailingDiskDropsAndCountsUntilItIsBack) {
   const ClickCounter counter(missing.spool.folder, *store, clock, metrics);
   recorder.capture(visit());
   EXPECT_TRUE(eventually([&] { return total() == 1; }));
+}
+
+TEST_F(Pipeline, AnAppendThatTheDiskRefusedLeavesNoIdLabelOrAllowanceTaken) {
+  store = place.open({}, {.per_link = 1}, clock);
+  const std::array batches{batch_of({click_on("a", clock.now(), "news.example")})};
+  EXPECT_EQ(code_of(with_file_size_limit(1, [&] { return store->append(batches, in_time()); })), "unavailable");
+  EXPECT_EQ(must(store->append(batches, in_time())), 1);
+  const Tally tally = must(store->tally({.scope = {ours}, .edges = {clock.now(), clock.now() + 1min}}, in_time()));
+  EXPECT_THAT(tally.labels[Dimension::referrer], ElementsAre(LabelCount{"news.example", 1}));
 }
 
 TEST_F(Pipeline, TwoCountersOfTwoRecordersCountEachClickOnceAndAReplayAddsNothing) {

@@ -1,8 +1,5 @@
 #include "clicks/spool.h"
 
-#include <sys/resource.h>
-
-#include <csignal>
 #include <fstream>
 
 #include "clicks/fixtures.h"
@@ -172,16 +169,7 @@ TEST_F(Spool, AWriteThatFailsHalfwayDeliversNothingAndSpoilsNoOther) {
   SpoolWriter one = writer();
   must(one.append(batch("a")));
 
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit small{.rlim_cur = 1000, .rlim_max = usual.rlim_max};
-  const auto usual_handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  const Result<void> failed = one.append(batch("b", 500));
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, usual_handler);
-
-  EXPECT_EQ(code_of(failed), "unavailable");
+  EXPECT_EQ(code_of(with_file_size_limit(1000, [&] { return one.append(batch("b", 500)); })), "unavailable");
   must(one.append(batch("c")));
   EXPECT_THAT(deliver(), ElementsAre("a", "c"));
   EXPECT_EQ(lost(), 0);

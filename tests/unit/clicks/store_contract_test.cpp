@@ -143,7 +143,8 @@ TEST_P(ClickStoreContract, PruningReallyForgetsTheFinerTiers) {
 
 TEST_P(ClickStoreContract, AFloodOfReferrersSpoilsOnlyNewOnesOfItsOwnLinkForADay) {
   store = place->open({}, {.per_link = 2, .per_workspace = 4, .in_all = 5}, clock);
-  const auto referrers = [&](const std::string& code, WorkspaceId workspace, std::vector<std::string_view> hosts) {
+  const auto referrers = [&](const std::string& code, WorkspaceId workspace,
+                             const std::vector<std::string_view>& hosts) {
     std::vector<Click> clicks;
     for (const std::string_view host : hosts)
       clicks.emplace_back(click_on(code, clock.now(), host)).workspace = workspace;
@@ -196,6 +197,7 @@ TEST_P(ClickStoreContract, CompletenessNeverMovesBack) {
 TEST_P(ClickStoreContract, ThousandsOfLinksAndClicksFoldToTheSameFigures) {
   for (int round = 0; round < 9; ++round) {
     std::vector<Click> clicks;
+    clicks.reserve(2900);
     for (int i = 0; i < 900; ++i) clicks.push_back(click_on(lasting(std::to_string(i)), now + (round * 1min)));
     for (int i = 0; i < 2000; ++i) clicks.push_back(click_on("5", now + (i * 1s) + (round * 1us)));
     append(clicks);

@@ -101,7 +101,7 @@ class LinkCounts {
   };
 
   void merge() {
-    std::inplace_merge(links_.begin(), links_.begin() + static_cast<std::ptrdiff_t>(merged_), links_.end());
+    std::ranges::inplace_merge(links_, links_.begin() + static_cast<std::ptrdiff_t>(merged_), std::less());
     merged_ = links_.size();
     next_ = 0;
   }
