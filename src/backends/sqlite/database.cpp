@@ -106,6 +106,12 @@ class Writer {
     }
 
     committing_ = true;
+    // On a busy core, writers that are about to queue haven't had their turn, and each would pay for a commit.
+    for (std::size_t seen = 0; seen < queue_.size() && !passed(deadline); lock.lock()) {
+      seen = queue_.size();
+      lock.unlock();
+      std::this_thread::yield();
+    }
     lock.unlock();
     std::vector<Entry*> group;
     const Result<void> committed = lock_.hold(deadline, [&] {
