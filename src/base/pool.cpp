@@ -35,6 +35,9 @@ std::size_t Pool::queued() const {
 
 void Pool::work() {
   name_this_thread(name_);
+  // A batch thread doesn't preempt the one that wakes it, so an event loop finishes its turn first.
+  const sched_param priority{};
+  pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
   for (;;) {
     std::unique_lock lock(mutex_);
     ++idle_;
