@@ -81,7 +81,7 @@ api::Gateway::Options Node::operations_options() {
       {{.name = "links", .run = [&](Deadline deadline) { return reached(stores.links->log_end(deadline)); }},
        {.name = "accounts", .run = [&](Deadline deadline) { return reached(stores.accounts->find_key("", deadline)); }},
        {.name = "catalogue",
-        .run = [&](Deadline deadline) { return reached(stores.catalogue->log_cursor(deadline)); }}});
+        .run = [&](Deadline deadline) { return reached(stores.catalogue->cursor(Feed::changes, deadline)); }}});
   return options;
 }
 

@@ -40,7 +40,7 @@ std::string greeting(const Settings& settings, const Listeners& listeners) {
   std::string text = fmt::format(
       "Listening on {}\nData in {}\n",
       endpoint.host.empty() ? local_url(endpoint) + ", and on every address" : "http://" + endpoint.to_string(),
-      std::filesystem::weakly_canonical(settings.data, ignored).string());
+      std::filesystem::absolute(settings.data, ignored).lexically_normal().string());
   if (listeners.operations) text += fmt::format("Metrics at {}/metrics\n", local_url(listeners.operations->endpoint()));
   if (settings.roles.api) {
     text += fmt::format(

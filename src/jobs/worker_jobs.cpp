@@ -1,65 +1,14 @@
 #include "jobs/worker_jobs.h"
 
-#include "telemetry/log.h"
+#include "jobs/log_follower.h"
 
 namespace atajo {
-namespace {
 
-class CatalogueKeeper {
- public:
-  CatalogueKeeper(LinkStore& store, Catalogue& catalogue) : store_(store), catalogue_(catalogue) {}
-
-  Result<Next> operator()(Deadline deadline) {
-    if (const std::optional<std::string> cursor = TRY(catalogue_.log_cursor(deadline))) {
-      build_.reset();
-      return follow(*cursor, deadline);
-    }
-    if (!build_) {
-      std::string log_cursor = TRY(store_.log_end(deadline));
-      build_ = Build{.log_cursor = std::move(log_cursor)};
-    }
-    TRY(build(*build_, deadline));
-    return Next::again;
-  }
-
- private:
-  /// Codes are random, so each transaction rewrites much of an index however few links it holds.
-  static constexpr std::size_t page_size = 10'000;
-
-  struct Build {
-    std::string log_cursor;  ///< From before the scan, so that the log supplies what changes during it.
-    std::string scan_cursor;
-  };
-
-  Result<Next> follow(const std::string& cursor, Deadline deadline) {
-    const ChangePage page = TRY(store_.changes(cursor, page_size, deadline));
-    if (page.gap) {
-      log::warning(
-          "The change log no longer reaches back to the catalogue's place in it, so the catalogue is rebuilt.");
-      TRY(catalogue_.clear(deadline));
-      return Next::again;
-    }
-    if (!page.changes.empty()) TRY(catalogue_.put(readable_links(page.changes), deadline));
-    if (page.next != cursor) TRY(catalogue_.set_log_cursor(page.next, deadline));
-    return page.more ? Next::again : Next::rest;
-  }
-
-  Result<void> build(Build& progress, Deadline deadline) {
-    const RecordPage page = TRY(store_.scan(RecordKind::link, progress.scan_cursor, page_size, deadline));
-    TRY(catalogue_.put(readable_links(page.records), deadline));
-    if (!page.next) return catalogue_.set_log_cursor(progress.log_cursor, deadline);
-    progress.scan_cursor = *page.next;
-    return {};
-  }
-
-  LinkStore& store_;
-  Catalogue& catalogue_;
-  std::optional<Build> build_;
-};
-
-}  // namespace
-
-Job keep_catalogue(LinkStore& store, Catalogue& catalogue) { return CatalogueKeeper(store, catalogue); }
+Job keep_catalogue(LinkStore& store, Catalogue& catalogue) {
+  return LogFollower(store, catalogue, Feed::changes,
+                     {.take = std::bind_front(&Catalogue::put, &catalogue),
+                      .start_again = std::bind_front(&Catalogue::clear, &catalogue)});
+}
 
 Job mark_expired(LinkRepository& links, Catalogue& catalogue, const Clock& clock, Metrics& metrics) {
   Counter& marked = metrics.counter("atajo_links_expired_total", "Links that the worker marked as expired.");

@@ -10,19 +10,29 @@
 
 namespace atajo {
 
-/// Which of a workspace's links to list.
+enum class LinkOrder : std::uint8_t { created_at, clicks, human_clicks, last_clicked_at };
+
+/// As the API and the catalogue's columns name them.
+inline constexpr std::array<std::string_view, 4> order_names{"created_at", "clicks", "human_clicks", "last_clicked_at"};
+
+/// Which of a workspace's links to list, and in what order.
 struct LinkFilter {
   WorkspaceId workspace = WorkspaceId::none;
   std::string search;             ///< Words that must all occur, in any case, in the code, URL, title or tags.
   std::vector<std::string> tags;  ///< The link has every one, exactly.
   std::optional<Status> status;   ///< As at `now`. Without it, any but deleted.
   Time now;
+  LinkOrder order = LinkOrder::created_at;
+  bool ascending = false;
 };
 
 struct KeyPage {
   std::vector<LinkKey> keys;
   std::optional<std::string> next;  ///< Absent after the last page.
 };
+
+/// What the worker follows from a cursor that it keeps in the catalogue. The numbers are stored.
+enum class Feed : std::uint8_t { changes = 1, totals = 2, resets = 3 };
 
 /// The index that finds links by anything but their key. It can be rebuilt from the link store, and no redirect needs
 /// it. Safe to call from any thread; every call may block until `deadline`.
@@ -33,19 +43,22 @@ class Catalogue {
   /// Indexes the links, except those of which it has the same or a later version.
   [[nodiscard]] virtual Result<void> put(std::span<const Link> links, Deadline deadline) = 0;
 
-  /// Newest first, from the cursor "". A cursor that it never gave out is invalid.
+  /// Keeps a copy of the totals of links that it has, to sort by.
+  [[nodiscard]] virtual Result<void> put_totals(std::span<const std::pair<LinkKey, LinkTotals>> totals,
+                                                Deadline deadline) = 0;
+
+  /// A page from the cursor "". A cursor that it never gave out is invalid.
   [[nodiscard]] virtual Result<KeyPage> list(const LinkFilter& filter, const std::string& cursor, std::size_t limit,
                                              Deadline deadline) = 0;
 
   /// Links that are recorded as active though their expiry has come, earliest first.
   [[nodiscard]] virtual Result<std::vector<LinkKey>> due(Time now, std::size_t limit, Deadline deadline) = 0;
 
-  /// Up to where the change log has been indexed; absent until the catalogue has been built. A crash may take it back,
-  /// but never less far than the links that were put before it.
-  [[nodiscard]] virtual Result<std::optional<std::string>> log_cursor(Deadline deadline) = 0;
-  [[nodiscard]] virtual Result<void> set_log_cursor(const std::string& cursor, Deadline deadline) = 0;
+  /// "" until one is set. A crash may undo the setting of a cursor, but never only what was put before it.
+  [[nodiscard]] virtual Result<std::string> cursor(Feed feed, Deadline deadline) = 0;
+  [[nodiscard]] virtual Result<void> set_cursor(Feed feed, const std::string& cursor, Deadline deadline) = 0;
 
-  /// Forgets every link, and the cursor.
+  /// Forgets every link and every cursor.
   [[nodiscard]] virtual Result<void> clear(Deadline deadline) = 0;
 };
 

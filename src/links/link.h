@@ -59,11 +59,21 @@ struct Link {
   std::string title;
   std::vector<std::string> tags;
   std::string manage_hash;
-  std::string newer_options;  ///< Those that a later release wrote, carried through edits unread.
+  std::optional<Time> clicks_reset_at;  ///< Its figures leave out the clicks before this.
+  std::string newer_options;            ///< Those that a later release wrote, carried through edits unread.
 
   [[nodiscard]] Status status_at(Time now) const { return atajo::status_at(status, expires_at, now); }
 
   bool operator==(const Link&) const = default;
+};
+
+/// A link's clicks since its last reset, however old.
+struct LinkTotals {
+  std::uint64_t clicks = 0;
+  std::uint64_t human_clicks = 0;
+  std::optional<Time> last_clicked_at;
+
+  bool operator==(const LinkTotals&) const = default;
 };
 
 }  // namespace atajo

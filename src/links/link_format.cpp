@@ -12,7 +12,15 @@ namespace {
 constexpr std::uint64_t format_version = 1;
 
 /// The numbers are stored.
-enum class Option : std::uint8_t { custom = 1, editable = 2, redirect_status = 3, title = 4, tag = 5, manage_hash = 6 };
+enum class Option : std::uint8_t {
+  custom = 1,
+  editable = 2,
+  redirect_status = 3,
+  title = 4,
+  tag = 5,
+  manage_hash = 6,
+  clicks_reset_at = 7,
+};
 
 void write_optional(ByteWriter& writer, std::optional<Time> time) {
   writer.number(time ? 1 : 0);
@@ -23,20 +31,23 @@ std::optional<Time> read_optional(ByteReader& reader) {
   return reader.number() != 0 ? std::optional(reader.time()) : std::nullopt;
 }
 
+std::string bytes_of(std::int64_t number) {
+  std::string bytes;
+  ByteWriter(bytes).number(static_cast<std::uint64_t>(number));
+  return bytes;
+}
+
 void write_options(ByteWriter& writer, const Link& link) {
   const auto write = [&](Option option, std::string_view value) {
     writer.number(std::to_underlying(option)).text(value);
   };
   if (link.custom) write(Option::custom, "");
   if (link.editable) write(Option::editable, "");
-  if (link.redirect_status != Link::usual_redirect) {
-    std::string number;
-    ByteWriter(number).number(link.redirect_status);
-    write(Option::redirect_status, number);
-  }
+  if (link.redirect_status != Link::usual_redirect) write(Option::redirect_status, bytes_of(link.redirect_status));
   if (!link.title.empty()) write(Option::title, link.title);
   for (const std::string& tag : link.tags) write(Option::tag, tag);
   if (!link.manage_hash.empty()) write(Option::manage_hash, link.manage_hash);
+  if (link.clicks_reset_at) write(Option::clicks_reset_at, bytes_of(to_micros(*link.clicks_reset_at)));
 }
 
 void read_option(ByteReader& reader, Link& link) {
@@ -60,6 +71,9 @@ void read_option(ByteReader& reader, Link& link) {
       return;
     case Option::manage_hash:
       link.manage_hash = value;
+      return;
+    case Option::clicks_reset_at:
+      link.clicks_reset_at = ByteReader(value).time();
       return;
   }
   ByteWriter(link.newer_options).number(number).text(value);

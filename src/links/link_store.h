@@ -80,7 +80,8 @@ struct ChangePage {
 ///
 /// It asks no more than Cassandra and DynamoDB can give: no secondary index, no order of keys, and no transaction.
 /// Each element of a batch succeeds or fails alone, and of two with the same key the earlier goes first. After an
-/// error, every write of the batch is as good as Outcome::unknown. Cursors are opaque, and outlive the process.
+/// error, every write of the batch is as good as Outcome::unknown. Cursors are opaque, never empty, and outlive the
+/// process.
 class LinkStore {
  public:
   virtual ~LinkStore() = default;

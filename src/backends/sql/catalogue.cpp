@@ -13,8 +13,6 @@ namespace {
 
 namespace statements = embedded::catalogue_sql;
 
-constexpr std::string_view log_cursor_name = "log";
-
 /// Spaces keep a word from matching across two fields.
 std::string search_text(const Link& link) {
   std::string text = link.key.code + ' ' + link.destination + ' ' + link.title;
@@ -51,9 +49,10 @@ Result<void> put_link(Transaction& transaction, const Link& link) {
 /// The query for one page of a list. Only its shape depends on the filter; users' text goes in parameters.
 class ListQuery {
  public:
-  explicit ListQuery(const LinkFilter& filter) {
+  explicit ListQuery(const LinkFilter& filter)
+      : column_(order_names.at(std::to_underlying(filter.order))), ascending_(filter.ascending) {
     const std::string workspace = parameter(std::to_underlying(filter.workspace));
-    text_ = "SELECT domain, code, created_at, id FROM links WHERE workspace = " + workspace;
+    text_ = fmt::format("SELECT domain, code, {}, id FROM links WHERE workspace = {}", column_, workspace);
     if (filter.status) {
       where(fmt::format("CASE WHEN status = {} AND expires_at <= {} THEN {} ELSE status END = {}",
                         std::to_underlying(Status::active), parameter(to_micros(filter.now)),
@@ -78,13 +77,14 @@ class ListQuery {
       return invalid("invalid_parameter",
                      "That cursor is not valid. Send the next_cursor of the page before, unchanged.", "cursor");
     }
-    where(fmt::format("(created_at, id) < ({}, {})", value, id));
+    where(fmt::format("({}, id) {} ({}, {})", column_, ascending_ ? '>' : '<', value, id));
     return {};
   }
 
   Result<KeyPage> run(Database& database, std::size_t limit, Deadline deadline) {
     // One row more tells whether there is another page.
-    text_ += " ORDER BY created_at DESC, id DESC LIMIT " + parameter(static_cast<std::int64_t>(limit + 1));
+    text_ += fmt::format(" ORDER BY {0} {1}, id {1} LIMIT {2}", column_, ascending_ ? "ASC" : "DESC",
+                         parameter(static_cast<std::int64_t>(limit + 1)));
     KeyPage page;
     std::string position;
     TRY(query(database, deadline, text_, values_, [&](const Row& row) {
@@ -109,6 +109,8 @@ class ListQuery {
 
   void where(const std::string& condition) { text_ += " AND " + condition; }
 
+  const std::string_view column_;
+  const bool ascending_;
   std::string text_;
   Values values_;
   std::deque<std::string> patterns_;
@@ -121,6 +123,17 @@ class SqlCatalogue final : public Catalogue {
   Result<void> put(std::span<const Link> links, Deadline deadline) override {
     return database_->write(deadline, [&](Transaction& transaction) -> Result<void> {
       for (const Link& link : links) TRY(put_link(transaction, link));
+      return {};
+    });
+  }
+
+  Result<void> put_totals(std::span<const std::pair<LinkKey, LinkTotals>> totals, Deadline deadline) override {
+    return database_->write(deadline, [&](Transaction& transaction) -> Result<void> {
+      for (const auto& [key, total] : totals) {
+        TRY(transaction.execute(statements::put_totals, {key.domain, key.code, static_cast<std::int64_t>(total.clicks),
+                                                         static_cast<std::int64_t>(total.human_clicks),
+                                                         to_micros(total.last_clicked_at.value_or(Time()))}));
+      }
       return {};
     });
   }
@@ -139,16 +152,16 @@ class SqlCatalogue final : public Catalogue {
     return keys;
   }
 
-  Result<std::optional<std::string>> log_cursor(Deadline deadline) override {
-    std::optional<std::string> cursor;
-    TRY(query(*database_, deadline, statements::get_cursor, {log_cursor_name},
+  Result<std::string> cursor(Feed feed, Deadline deadline) override {
+    std::string cursor;
+    TRY(query(*database_, deadline, statements::get_cursor, {std::to_underlying(feed)},
               [&](const Row& row) { cursor = row.string(0); }));
     return cursor;
   }
 
-  Result<void> set_log_cursor(const std::string& cursor, Deadline deadline) override {
+  Result<void> set_cursor(Feed feed, const std::string& cursor, Deadline deadline) override {
     return database_->write(deadline, [&](Transaction& transaction) -> Result<void> {
-      TRY(transaction.execute(statements::set_cursor, {log_cursor_name, Blob{cursor}}));
+      TRY(transaction.execute(statements::set_cursor, {std::to_underlying(feed), Blob{cursor}}));
       return {};
     });
   }

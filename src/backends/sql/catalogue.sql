@@ -12,11 +12,14 @@ DELETE FROM tags WHERE link = (SELECT id FROM links WHERE domain = $1 AND code =
 -- name: insert_tag
 INSERT INTO tags (link, workspace, tag) SELECT id, workspace, $3 FROM links WHERE domain = $1 AND code = $2
 
+-- name: put_totals
+UPDATE links SET clicks = $3, human_clicks = $4, last_clicked_at = $5 WHERE domain = $1 AND code = $2
+
 -- name: due
 SELECT domain, code FROM links WHERE status = 0 AND expires_at <= $1 ORDER BY expires_at LIMIT $2
 
 -- name: get_cursor
-SELECT cursor FROM cursors WHERE name = $1
+SELECT cursor FROM cursors WHERE feed = $1
 
 -- name: set_cursor
-INSERT INTO cursors (name, cursor) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET cursor = excluded.cursor
+INSERT INTO cursors (feed, cursor) VALUES ($1, $2) ON CONFLICT (feed) DO UPDATE SET cursor = excluded.cursor

@@ -66,6 +66,10 @@ CREATE TABLE links (
   created_at INTEGER NOT NULL,
   expires_at INTEGER,
   search     TEXT NOT NULL,
+  -- These change with every click, so they have no index: sorting by one reads the workspace's rows.
+  clicks          INTEGER NOT NULL DEFAULT 0,
+  human_clicks    INTEGER NOT NULL DEFAULT 0,
+  last_clicked_at INTEGER NOT NULL DEFAULT 0,
   UNIQUE (domain, code)
 ) STRICT;
 CREATE INDEX links_by_age ON links (workspace, created_at);
@@ -80,6 +84,6 @@ CREATE TABLE tags (
 CREATE INDEX tags_by_name ON tags (workspace, tag);
 
 CREATE TABLE cursors (
-  name   TEXT PRIMARY KEY,
+  feed   INTEGER PRIMARY KEY,
   cursor BLOB NOT NULL
 ) STRICT;
