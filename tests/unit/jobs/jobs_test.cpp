@@ -1,0 +1,104 @@
+#include "jobs/cache_jobs.h"
+#include "jobs/worker_jobs.h"
+#include "support/links.h"
+
+namespace atajo::testing {
+namespace {
+
+class Jobs : public TwoNodes {
+ protected:
+  /// As an import does it: nothing is announced.
+  void store_quietly(const std::string& code) {
+    const LinkRepository::New link{.link = {.key = {.code = code},
+                                            .workspace = static_cast<WorkspaceId>(1),
+                                            .updated_at = clock.now(),
+                                            .destination = "https://example.com/1"},
+                                   .token = random_token()};
+    must(other.repository.insert({&link, 1}, "test", in_time()));
+  }
+
+  void trim_the_whole_log() {
+    clock.advance(2h);
+    must(finish_job(trim_store(node.store, clock, 1h)));
+  }
+
+  Job follower = must(follow_changes(node.store, node.cache, clock, node.metrics, in_time()));
+  Job keeper = keep_catalogue(node.store, *node.catalogue);
+  Job expiry = mark_expired(node.repository, *node.catalogue, clock, node.metrics);
+};
+
+TEST_F(Jobs, TheFollowerCarriesAnotherProcessesWritesIntoTheCache) {
+  const LinkKey edited = node.create("edited");
+  const LinkKey deleted = node.create("deleted");
+  EXPECT_EQ(node.visit("new"), "unknown");
+  must(other.edit(edited, to("https://example.com/2")));
+  must(other.service.remove(other.owner, deleted, in_time()));
+  other.create("new");
+
+  must(finish_job(follower));
+  node.store.down = true;
+  EXPECT_EQ(node.visit("edited"), "https://example.com/2");
+  EXPECT_EQ(node.visit("deleted"), "deleted");
+  EXPECT_EQ(node.visit("new"), "https://example.com/1");
+}
+
+TEST_F(Jobs, AFollowerThatFellOffTheLogForgetsItsCache) {
+  must(other.edit(node.create("a"), to("https://example.com/2")));
+  trim_the_whole_log();
+  must(finish_job(follower));
+  EXPECT_EQ(node.visit("a"), "https://example.com/2");
+}
+
+TEST_F(Jobs, WarmingLoadsActiveLinksAndPassesOverADamagedOne) {
+  const Change damaged{.record = {.key = {.name = "damaged"}, .body = "\x01"}};
+  must(other.store.insert({&damaged, 1}, in_time()));
+  other.create("a");
+  must(other.service.remove(other.owner, other.create("deleted"), in_time()));
+  must(finish_job(warm_cache(node.store, node.cache, clock)));
+  EXPECT_EQ(node.cache.usage().entries, 1);
+  EXPECT_EQ(node.visit("damaged"), "unavailable");
+  node.store.down = true;
+  EXPECT_EQ(node.visit("a"), "https://example.com/1");
+}
+
+TEST_F(Jobs, TheCatalogueIsBuiltThenRepairedThenRebuiltIfItFallsOffTheLog) {
+  store_quietly("before");
+  trim_the_whole_log();
+  must(finish_job(keeper));
+  EXPECT_EQ(node.list().size(), 1);
+  store_quietly("logged");
+  must(finish_job(keeper));
+  EXPECT_EQ(node.list().size(), 2);
+  store_quietly("missed");
+  trim_the_whole_log();
+  must(finish_job(keeper));
+  EXPECT_EQ(node.list().size(), 3);
+}
+
+TEST_F(Jobs, AnExpiredLinkIsMarkedAndEvictedAndALaterExpiryRevivesIt) {
+  Edit fields = to("https://example.com/1");
+  fields.expires_at = clock.now() + 1h;
+  const LinkKey key = node.create("a", fields);
+  clock.advance(1h);
+  must(finish_job(expiry));
+  EXPECT_EQ(must(must(node.repository.get(key, in_time()))).status, Status::expired);
+  EXPECT_EQ(node.cache.usage().entries, 0);
+
+  must(node.edit(key, {.title = "Not a revival"}));
+  EXPECT_EQ(node.visit("a"), "expired");
+  must(node.edit(key, {.expires_at = clock.now() + 1h}));
+  EXPECT_EQ(node.visit("a"), "https://example.com/1");
+}
+
+TEST_F(Jobs, ALinkThatIsExtendedWhileTheWorkerLooksAtItStaysActive) {
+  Edit fields = to("https://example.com/1");
+  fields.expires_at = clock.now() + 1h;
+  const LinkKey key = node.create("a", fields);
+  clock.advance(1h);
+  node.store.after_read = [&] { must(other.edit(key, {.expires_at = clock.now() + 1h})); };
+  must(finish_job(expiry));
+  EXPECT_EQ(must(must(other.repository.get(key, in_time()))).status, Status::active);
+}
+
+}  // namespace
+}  // namespace atajo::testing

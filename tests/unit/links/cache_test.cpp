@@ -1,0 +1,149 @@
+#include "links/cache.h"
+
+#include <latch>
+
+#include "support/links.h"
+
+namespace atajo::testing {
+namespace {
+
+class Cache : public ::testing::Test {
+ protected:
+  static constexpr std::size_t capacity = 100'000;
+
+  static Link link(const std::string& code, std::uint64_t version = 1) {
+    return {.key = {.code = code}, .version = version, .destination = "https://example.com/" + std::to_string(version)};
+  }
+
+  bool has(const std::string& code) { return cache.find("", code, now, target) == LinkCache::Found::link; }
+
+  void visit(const std::string& code) {
+    if (!has(code)) {
+      ASSERT_TRUE(cache.fill(link(code), cache.ticket(), now));
+    }
+  }
+
+  Metrics metrics;
+  LinkCache cache{capacity, metrics};
+  Time now = at("2027-01-05");
+  Target target;
+};
+
+TEST_F(Cache, StaysWithinItsBytesAndKeepsPopularLinksThroughScansAndGuesses) {
+  for (int i = 0; i < 200; ++i) visit("popular" + std::to_string(i % 100));
+  for (int i = 0; i < 20'000; ++i) {
+    visit("once" + std::to_string(i));
+    ASSERT_TRUE(cache.fill_absent({.code = "guess" + std::to_string(i)}, cache.ticket(), now));
+    ASSERT_LE(cache.usage().bytes, capacity);
+  }
+  for (int i = 0; i < 100; ++i) EXPECT_TRUE(has("popular" + std::to_string(i))) << i;
+}
+
+TEST_F(Cache, MakesRoomForLinksThatBecomePopularAfterItWasWarmed) {
+  int warmed = 0;
+  while (cache.warm(link("warm" + std::to_string(warmed)), cache.ticket(), now)) ++warmed;
+  EXPECT_EQ(cache.usage().entries, warmed);
+  for (int round = 0; round < 8; ++round) {
+    for (int i = 0; i < warmed / 3; ++i) visit("new" + std::to_string(i));
+  }
+  int kept = 0;
+  for (int i = 0; i < warmed / 3; ++i) kept += has("new" + std::to_string(i)) ? 1 : 0;
+  EXPECT_GT(kept, warmed / 3 * 9 / 10);
+}
+
+TEST_F(Cache, RefusesAReadThatAChangeOvertook) {
+  const LinkCache::Ticket ticket = cache.ticket();
+  cache.apply(link("a", 2), now);
+  EXPECT_FALSE(cache.fill(link("a", 1), ticket, now));
+  EXPECT_FALSE(cache.fill_absent({.code = "a"}, ticket, now));
+  cache.warm(link("a", 1), ticket, now);
+  EXPECT_FALSE(has("a"));
+  EXPECT_TRUE(cache.fill(link("a", 2), ticket, now));
+}
+
+TEST_F(Cache, RefusesAReadFromBeforeChangesThatItHasForgotten) {
+  const LinkCache::Ticket ticket = cache.ticket();
+  cache.apply(link("a", 2), now);
+  for (int i = 0; i < 1000; ++i) cache.apply(link(std::to_string(i), 2), now);
+  EXPECT_FALSE(cache.fill(link("a", 1), ticket, now));
+
+  const LinkCache::Ticket before_clearing = cache.ticket();
+  cache.clear();
+  EXPECT_FALSE(cache.fill(link("b"), before_clearing, now));
+  EXPECT_TRUE(cache.fill(link("b"), cache.ticket(), now));
+}
+
+TEST_F(Cache, EndsAtTheLatestVersionInWhateverOrderChangesCome) {
+  for (const std::uint64_t version : {1U, 3U, 2U, 1U}) cache.apply(link("a", version), now);
+  ASSERT_TRUE(has("a"));
+  EXPECT_EQ(target.destination, "https://example.com/3");
+}
+
+using Resolving = TwoNodes;
+
+TEST_F(Resolving, FindsALinkDespiteWhatASentenceOrAKeyboardDidToItsCode) {
+  other.create("año/x", to("https://example.com/1"));
+  other.create("promo", to("https://example.com/lower"));
+  other.create("Promo", to("https://example.com/upper"));
+  for (const char* asked : {"año/x", "an\u0303o/x", "año/x/", "año/x).", "AÑO/X"}) {
+    EXPECT_EQ(node.visit(asked), "https://example.com/1") << asked;
+  }
+  EXPECT_EQ(node.visit("PROMO"), "https://example.com/lower");
+  EXPECT_EQ(node.visit("Promo"), "https://example.com/upper");
+  for (const char* asked : {"...", "\xff", "año"}) EXPECT_EQ(node.visit(asked), "unknown") << asked;
+}
+
+TEST_F(Resolving, RemembersAnUnknownCodeForOneSecondOrUntilItIsMadeHere) {
+  EXPECT_EQ(node.visit("a"), "unknown");
+  other.create("a");
+  EXPECT_EQ(node.visit("a"), "unknown");
+  clock.advance(1s);
+  EXPECT_EQ(node.visit("a"), "https://example.com/1");
+
+  EXPECT_EQ(node.visit("b"), "unknown");
+  node.create("b");
+  EXPECT_EQ(node.visit("b"), "https://example.com/1");
+}
+
+TEST_F(Resolving, WithTheStoreDownServesOldLinksButNoExpiredOneAndCallsNoCodeUnknown) {
+  Edit expiring = to("https://example.com/2");
+  expiring.expires_at = clock.now() + 1h;
+  node.create("a");
+  node.create("b", expiring);
+  node.store.down = true;
+  clock.advance(48h);
+  EXPECT_EQ(node.visit("a"), "https://example.com/1");
+  EXPECT_EQ(node.visit("b"), "expired");
+  EXPECT_EQ(node.visit("c"), "unavailable");
+}
+
+TEST_F(Resolving, ServesADayOldEntryAtOnceAndRefreshesItBehind) {
+  must(other.edit(node.create("a"), to("https://example.com/2")));
+  clock.advance(25h);
+  EXPECT_EQ(node.visit("a"), "https://example.com/1");
+  EXPECT_TRUE(eventually([&] { return node.visit("a") == "https://example.com/2"; }));
+}
+
+TEST_F(Resolving, ASlowReadNeitherServesNorRestoresWhatAnEditRemoved) {
+  const LinkKey key = other.create("a");
+  node.store.after_read = [&] {
+    if (node.store.reads == 1) must(node.edit(key, to("https://example.com/2")));
+  };
+  EXPECT_EQ(node.visit("a"), "https://example.com/2");
+  EXPECT_EQ(node.visit("a"), "https://example.com/2");
+}
+
+TEST_F(Resolving, ConcurrentMissesOnOneCodeMakeOneLookup) {
+  other.create("a");
+  std::latch release(1);
+  node.store.after_read = [&] { release.wait(); };
+  const std::jthread first([&] { EXPECT_EQ(node.visit("a"), "https://example.com/1"); });
+  EXPECT_TRUE(eventually([&] { return node.store.reads == 1; }));
+  Resolution found;
+  EXPECT_EQ(code_of(node.resolver.resolve("", "a", deadline_in(20ms), found)), "unavailable");
+  EXPECT_EQ(node.store.reads, 1);
+  release.count_down();
+}
+
+}  // namespace
+}  // namespace atajo::testing

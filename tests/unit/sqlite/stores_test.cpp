@@ -1,0 +1,34 @@
+#include "backends/sqlite/stores.h"
+
+#include "contracts/account_store_contract.h"
+#include "contracts/catalogue_contract.h"
+#include "contracts/link_store_contract.h"
+
+namespace atajo::testing {
+namespace {
+
+INSTANTIATE_TEST_SUITE_P(Sqlite, LinkStoreContract, ::testing::Values(sqlite::open_link_store));
+INSTANTIATE_TEST_SUITE_P(Sqlite, CatalogueContract, ::testing::Values(sqlite::open_catalogue));
+INSTANTIATE_TEST_SUITE_P(Sqlite, AccountStoreContract, ::testing::Values(sqlite::open_account_store));
+
+TEST(SqliteLinkStore, FreesTheSpaceOfOldClaimsAndChanges) {
+  const Scratch folder;
+  const auto store = must(sqlite::open_link_store(folder.path()));
+  const Time now = at("2027-01-05");
+  const std::string start = must(store->log_end(in_time()));
+  const std::vector<Change> changes{{.record = {.key = {.kind = RecordKind::claim}, .discard_at = now}},
+                                    {.at = now - 1s}};
+  must(store->insert(changes, in_time()));
+  EXPECT_TRUE(must(store->expire(now, now, in_time())));
+  EXPECT_FALSE(must(store->expire(now, now, in_time())));
+  EXPECT_TRUE(must(store->scan(RecordKind::claim, "", 10, in_time())).records.empty());
+  EXPECT_TRUE(must(store->changes(start, 10, in_time())).gap);
+}
+
+TEST(SqliteLinkStore, ReportsAGapToACursorFromBeforeARestore) {
+  const Scratch folder;
+  EXPECT_TRUE(must(must(sqlite::open_link_store(folder.path()))->changes("7", 10, in_time())).gap);
+}
+
+}  // namespace
+}  // namespace atajo::testing
