@@ -8,6 +8,7 @@
 namespace atajo {
 
 /// What owns links. Each user has a workspace; anonymous links have none.
+// NOLINTNEXTLINE(performance-enum-size): it holds any id, not only the one that is named.
 enum class WorkspaceId : std::int64_t { none = 0 };
 
 struct User {

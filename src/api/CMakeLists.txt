@@ -1,4 +1,5 @@
 atajo_library(api
-  SOURCES gateway.cpp identity.cpp link_routes.cpp query.cpp redirects.cpp replies.cpp service_routes.cpp
+  SOURCES analytics_routes.cpp click_routes.cpp gateway.cpp identity.cpp link_routes.cpp query.cpp
+          redirects.cpp replies.cpp service_routes.cpp visit.cpp
   EMBED openapi.json page.html
-  PUBLIC atajo::http atajo::links)
+  PUBLIC atajo::clicks atajo::http atajo::links)

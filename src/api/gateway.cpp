@@ -59,7 +59,7 @@ void Gateway::handle(const http::Request& request, http::Exchange& exchange) {
   } else if (entry->route.lane == Lane::immediate) {
     exchange.reply(serve(*entry, request, {}));
   } else {
-    exchange.defer(pool_, options_.budget, [this, entry](const http::Request& copy, Deadline deadline) {
+    exchange.defer(pool_, entry->route.budget, [this, entry](const http::Request& copy, Deadline deadline) {
       return serve(*entry, copy, deadline);
     });
   }

@@ -19,7 +19,6 @@ class Gateway final : public http::Handler {
     Redirects* redirects = nullptr;  ///< Takes every path that is not the service's own.
     std::function<Result<Caller>(const http::Request&, Deadline)> identify;
     std::string hint;  ///< What to tell a client that asks for a path with no route.
-    Duration budget = 5s;
   };
 
   Gateway(Options options, Pool& pool, Metrics& metrics);

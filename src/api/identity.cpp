@@ -26,8 +26,9 @@ Result<std::optional<std::string_view>> key_of(const http::Request& request) {
 
 }  // namespace
 
-Result<Caller> identify(const http::Request& request, Accounts& accounts, LinkService& links, Deadline deadline) {
-  Caller caller{.address = request.peer};
+Result<Caller> identify(const http::Request& request, const TrustedProxies& proxies, Accounts& accounts,
+                        LinkService& links, Deadline deadline) {
+  Caller caller{.address = proxies.origin(request.peer, request.headers).address};
   const std::optional<std::string_view> key = TRY(key_of(request));
   if (key && key->starts_with(manage_token::prefix)) {
     caller.managed = TRY(links.authenticate(*key, deadline));
@@ -46,6 +47,11 @@ Result<std::optional<IdempotencyKey>> idempotency_key(const Call& call, Function
                    "Idempotency-Key");
   }
   return IdempotencyKey{.key = std::string(header->value), .request = digest({call.request.path, body()})};
+}
+
+http::Response marked_if_replay(bool replay, http::Response response) {
+  if (replay) response.headers.emplace_back("Idempotent-Replayed", "true");
+  return response;
 }
 
 }  // namespace atajo::api

@@ -6,13 +6,18 @@
 #include "api/route.h"
 #include "links/claims.h"
 #include "links/link_service.h"
+#include "visitors/proxies.h"
 
 namespace atajo::api {
 
 /// Who sent the request. A key that is present must be valid: a wrong one is never taken for none.
-Result<Caller> identify(const http::Request& request, Accounts& accounts, LinkService& links, Deadline deadline);
+Result<Caller> identify(const http::Request& request, const TrustedProxies& proxies, Accounts& accounts,
+                        LinkService& links, Deadline deadline);
 
 /// The call's Idempotency-Key, if it has one, bound to its path and to `body`.
 Result<std::optional<IdempotencyKey>> idempotency_key(const Call& call, FunctionRef<std::string()> body);
+
+/// Says so in a header, if the answer repeats the one that an earlier request with the same key got.
+http::Response marked_if_replay(bool replay, http::Response response);
 
 }  // namespace atajo::api

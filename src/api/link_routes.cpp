@@ -1,13 +1,15 @@
 #include "api/link_routes.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
+
+#include <numeric>
 
 #include "api/identity.h"
 #include "api/query.h"
 #include "api/replies.h"
 #include "base/decoder.h"
 #include "base/text.h"
+#include "clicks/of_links.h"
 #include "links/creator.h"
 #include "links/link_json.h"
 #include "links/link_service.h"
@@ -35,24 +37,19 @@ Result<Creation> create_links(const LinkApi& api, const Call& call, const json::
 
 json::object write_created(const LinkApi& api, const Created& created) {
   // As it was when it was made, so that a replay gives the first answer even after the link has expired.
-  json::object link = api.json.write(created.link, created.link.created_at);
+  json::object link = api.json.write(created.link, LinkTotals{}, created.link.created_at);
   if (!created.manage_token.empty()) link["manage_token"] = created.manage_token;
   return link;
-}
-
-http::Response marking_replay(const Creation& creation, http::Response response) {
-  if (creation.replay) response.headers.emplace_back("Idempotent-Replayed", "true");
-  return response;
 }
 
 Result<http::Response> create(const LinkApi& api, const Call& call) {
   const json::value body = TRY(body_of(call));
   const Creation creation = TRY(create_links(api, call, body, {&body, 1}));
   const Result<Created>& created = creation.results.front();
-  if (!created) return marking_replay(creation, problem_reply(created.error()));
+  if (!created) return marked_if_replay(creation.replay, problem_reply(created.error()));
   http::Response response = json_reply(write_created(api, *created), 201);
   response.headers.emplace_back("Location", "/api/v1/links/" + percent_encoded(created->link.key.code));
-  return marking_replay(creation, std::move(response));
+  return marked_if_replay(creation.replay, std::move(response));
 }
 
 Result<http::Response> create_batch(const LinkApi& api, const Call& call) {
@@ -68,49 +65,84 @@ Result<http::Response> create_batch(const LinkApi& api, const Call& call) {
                           ? json::object{{"status", 201}, {"link", write_created(api, *created)}}
                           : json::object{{"status", status_of(created.error())}, {"error", problem(created.error())}});
   }
-  return marking_replay(creation, json_reply(json::object{{"results", std::move(results)}}));
+  return marked_if_replay(creation.replay, json_reply(json::object{{"results", std::move(results)}}));
 }
 
-Result<LinkFilter> read_filter(const Query& query) {
-  constexpr std::size_t most_terms = 16;
+/// Nothing for each link while the click store can't be read.
+std::vector<std::optional<LinkTotals>> totals_for(const LinkApi& api, std::span<const Link> links, Deadline deadline) {
+  const auto totals = totals_of(api.clicks, links, std::min(deadline, deadline_in(2s)));
+  if (!api.reading_totals.note(totals)) return std::vector<std::optional<LinkTotals>>(links.size());
+  return {totals->begin(), totals->end()};
+}
+
+http::Response link_reply(const LinkApi& api, const Link& link, Deadline deadline) {
+  return json_reply(api.json.write(link, totals_for(api, {&link, 1}, deadline).front(), api.clock.now()));
+}
+
+Result<LinkFilter> read_filter(Query& query) {
+  constexpr std::size_t most_words = 16;
   constexpr std::size_t longest_search = 8192;
-  LinkFilter filter{.tags = query.all("tag")};
-  if (filter.tags.size() > most_terms) return Query::must_be("tag", fmt::format("given at most {} times", most_terms));
+  constexpr std::array<std::string_view, 2> directions{"desc", "asc"};
+  LinkFilter filter;
+  filter.tags = TRY(query.take_all("tag"));
   filter.search = TRY(query.text("q"));
-  if (filter.search.size() > longest_search || search_words(filter.search).size() > most_terms) {
-    return Query::must_be("q", fmt::format("at most {} words and {} bytes", most_terms, longest_search));
+  if (filter.search.size() > longest_search || search_words(filter.search).size() > most_words) {
+    return Query::must_be("q", fmt::format("at most {} words and {} bytes", most_words, longest_search));
   }
-  if (const std::string status = TRY(query.text("status")); !status.empty()) {
-    filter.status = parse_status(status);
-    if (!filter.status) return Query::must_be("status", fmt::format("one of: {}", fmt::join(status_names, ", ")));
-  }
+  if (const auto status = TRY(query.choice("status", status_names))) filter.status = static_cast<Status>(*status);
+  filter.order = static_cast<LinkOrder>(TRY(query.choice("sort", order_names)).value_or(0));
+  filter.ascending = TRY(query.choice("order", directions)) == 1U;
   return filter;
+}
+
+/// The catalogue's copy of the totals is a little behind, so a page is put in the order of the totals that it shows.
+std::vector<std::size_t> places_in_order(const LinkFilter& filter, std::span<const std::optional<LinkTotals>> totals) {
+  const auto rank = [&](std::size_t place) -> std::int64_t {
+    const LinkTotals total = totals[place].value_or(LinkTotals{});
+    if (filter.order == LinkOrder::last_clicked_at) return to_micros(total.last_clicked_at.value_or(Time()));
+    return static_cast<std::int64_t>(filter.order == LinkOrder::clicks ? total.clicks : total.human_clicks);
+  };
+  std::vector<std::size_t> places(totals.size());
+  std::iota(places.begin(), places.end(), 0);
+  if (filter.order != LinkOrder::created_at) {
+    std::ranges::sort(
+        places, {}, [&](std::size_t place) { return std::pair(filter.ascending ? rank(place) : -rank(place), place); });
+  }
+  return places;
 }
 
 Result<http::Response> list(const LinkApi& api, const Call& call) {
   constexpr std::size_t usual_page = 50;
   TRY(call.caller.needs_account());
-  const Query query = TRY(Query::parse(call.request.query, {"q", "tag", "status", "limit", "cursor"}));
+  Query query = TRY(Query::parse(call.request.query));
+  TRY(query.allow_only({"q", "tag", "status", "sort", "order", "limit", "cursor"}));
   const LinkFilter filter = TRY(read_filter(query));
   const std::string cursor = TRY(query.text("cursor"));
   const std::size_t limit = TRY(query.count("limit", usual_page, most_links));
   const LinkPage page = TRY(api.links.list(call.caller, filter, cursor, limit, call.deadline));
+  const auto totals = totals_for(api, page.links, call.deadline);
   json::array links;
-  for (const Link& link : page.links) links.push_back(api.json.write(link, api.clock.now()));
+  for (const std::size_t place : places_in_order(filter, totals)) {
+    links.push_back(api.json.write(page.links[place], totals[place], api.clock.now()));
+  }
   return json_reply(
       json::object{{"links", std::move(links)}, {"next_cursor", page.next ? json::value(*page.next) : json::value()}});
 }
 
 Result<http::Response> get(const LinkApi& api, const Call& call) {
-  const Link link = TRY(api.links.get(call.caller, call.link, call.deadline));
-  return json_reply(api.json.write(link, api.clock.now()));
+  return link_reply(api, TRY(api.links.get(call.caller, call.link, call.deadline)), call.deadline);
 }
 
 Result<http::Response> edit(const LinkApi& api, const Call& call) {
   TRY(call.caller.needs_key());
   const Edit fields = TRY(api.json.read_edit(TRY(body_of(call))));
-  const Link link = TRY(api.links.edit(call.caller, call.link, fields, call.deadline));
-  return json_reply(api.json.write(link, api.clock.now()));
+  return link_reply(api, TRY(api.links.edit(call.caller, call.link, fields, call.deadline)), call.deadline);
+}
+
+Result<http::Response> reset_clicks(const LinkApi& api, const Call& call) {
+  const Link link = TRY(api.links.reset_clicks(call.caller, call.link, call.deadline));
+  TRY(apply_resets(api.clicks, {&link, 1}, call.deadline));
+  return link_reply(api, link, call.deadline);
 }
 
 Result<http::Response> remove(const LinkApi& api, const Call& call) {
@@ -131,6 +163,7 @@ void add_link_routes(Routes& routes, const LinkApi& api) {
   add("PATCH", "/api/v1/links/{code}", edit);
   add("PUT", "/api/v1/links/{code}", edit);
   add("DELETE", "/api/v1/links/{code}", remove);
+  add("DELETE", "/api/v1/links/{code}/clicks", reset_clicks);
 }
 
 }  // namespace atajo::api

@@ -3,9 +3,11 @@
 #include "api/route.h"
 
 namespace atajo {
+class ClickStore;
 class LinkCreator;
 class LinkJson;
 class LinkService;
+class Outage;
 }  // namespace atajo
 
 namespace atajo::api {
@@ -14,6 +16,8 @@ namespace atajo::api {
 struct LinkApi {
   LinkCreator& creator;
   LinkService& links;
+  ClickStore& clicks;
+  Outage& reading_totals;
   const LinkJson& json;
   const Clock& clock;
 };

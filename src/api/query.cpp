@@ -19,41 +19,61 @@ std::string form_decoded(std::string_view text) {
 
 }  // namespace
 
-Result<Query> Query::parse(std::string_view text, std::initializer_list<std::string_view> known) {
+Result<Query> Query::parse(std::string_view text) {
   Query query;
   for (const std::string_view pair : split(text, '&')) {
-    if (pair.empty()) continue;
     const std::size_t equals = pair.find('=');
-    std::string name = form_decoded(pair.substr(0, equals));
-    std::string value = equals == std::string_view::npos ? "" : form_decoded(pair.substr(equals + 1));
-    if (std::ranges::count(known, name) == 0) {
-      return invalid("invalid_parameter",
-                     fmt::format("{} is not a parameter of this call. Did you mean '{}'? The parameters are: {}.",
-                                 quote(name), nearest(name, known), fmt::join(known, ", ")),
-                     printable(name));
-    }
+    if (equals == std::string_view::npos || equals + 1 == pair.size()) continue;
+    std::string name = printable(form_decoded(pair.substr(0, equals)));
+    std::string value = form_decoded(pair.substr(equals + 1));
     if (!is_utf8(value) || value.contains('\0')) return must_be(name, "percent-encoded UTF-8, without NUL");
-    if (!value.empty()) query.parameters_.emplace_back(std::move(name), std::move(value));
+    query.parameters_.emplace(std::move(name), std::move(value));
   }
   return query;
+}
+
+Result<void> Query::allow_only(std::initializer_list<std::string_view> known) const {
+  for (const auto& [name, value] : parameters_) {
+    if (std::ranges::count(known, name) > 0) continue;
+    return invalid("invalid_parameter",
+                   fmt::format("{} is not a parameter of this call. Did you mean '{}'? The parameters are: {}.",
+                               quote(name), nearest(name, known), fmt::join(known, ", ")),
+                   name);
+  }
+  return {};
 }
 
 Failure Query::must_be(std::string_view name, std::string_view expected) {
   return invalid("invalid_parameter", fmt::format("{} must be {}.", name, expected), name);
 }
 
-std::vector<std::string> Query::all(std::string_view name) const {
+Result<std::vector<std::string>> Query::take_all(std::string_view name) {
+  const auto [first, last] = parameters_.equal_range(name);
   std::vector<std::string> values;
-  for (const auto& [key, value] : parameters_) {
-    if (key == name) values.push_back(value);
-  }
+  for (auto entry = first; entry != last; ++entry) values.push_back(entry->second);
+  parameters_.erase(first, last);
+  if (values.size() > most_repeats) return must_be(name, fmt::format("given at most {} times", most_repeats));
+  return values;
+}
+
+Result<std::map<std::string, std::string, std::less<>>> Query::by_name() const {
+  std::map<std::string, std::string, std::less<>> values;
+  for (const auto& [name, value] : parameters_) values[name] = TRY(text(name));
   return values;
 }
 
 Result<std::string> Query::text(std::string_view name) const {
-  const std::vector<std::string> values = all(name);
-  if (values.size() > 1) return must_be(name, "given only once");
-  return values.empty() ? "" : values.front();
+  if (parameters_.count(name) > 1) return must_be(name, "given only once");
+  const auto found = parameters_.find(name);
+  return found == parameters_.end() ? "" : found->second;
+}
+
+Result<std::optional<std::size_t>> Query::choice(std::string_view name, std::span<const std::string_view> names) const {
+  const std::string given = TRY(text(name));
+  if (given.empty()) return std::nullopt;
+  const auto found = std::ranges::find(names, given);
+  if (found == names.end()) return must_be(name, fmt::format("one of: {}", fmt::join(names, ", ")));
+  return found - names.begin();
 }
 
 Result<std::size_t> Query::count(std::string_view name, std::size_t usual, std::size_t most) const {

@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "base/result.h"
@@ -14,21 +16,32 @@ namespace atajo::api {
 /// The parameters of a query string, decoded. One with an empty value counts as absent.
 class Query {
  public:
+  static Result<Query> parse(std::string_view text);
+
   /// Refuses a parameter that is not `known`: a misspelt filter must not be taken for none.
-  static Result<Query> parse(std::string_view text, std::initializer_list<std::string_view> known);
+  [[nodiscard]] Result<void> allow_only(std::initializer_list<std::string_view> known) const;
 
   static Failure must_be(std::string_view name, std::string_view expected);
 
-  [[nodiscard]] std::vector<std::string> all(std::string_view name) const;
+  /// Removes a parameter that may be repeated, up to `most_repeats` times, and gives its values.
+  static constexpr std::size_t most_repeats = 16;
+  [[nodiscard]] Result<std::vector<std::string>> take_all(std::string_view name);
 
-  /// "" if absent. It refuses one that is given twice.
+  /// It refuses a parameter that is given twice.
+  [[nodiscard]] Result<std::map<std::string, std::string, std::less<>>> by_name() const;
+
+  /// "" if absent, and refused if given twice.
   [[nodiscard]] Result<std::string> text(std::string_view name) const;
 
   /// A number from 1 to `most`.
   [[nodiscard]] Result<std::size_t> count(std::string_view name, std::size_t usual, std::size_t most) const;
 
+  /// The place of the value among `names`, or nothing if it is absent.
+  [[nodiscard]] Result<std::optional<std::size_t>> choice(std::string_view name,
+                                                          std::span<const std::string_view> names) const;
+
  private:
-  std::vector<std::pair<std::string, std::string>> parameters_;
+  std::multimap<std::string, std::string, std::less<>> parameters_;
 };
 
 }  // namespace atajo::api

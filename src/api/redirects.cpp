@@ -1,6 +1,7 @@
 #include "api/redirects.h"
 
 #include "api/replies.h"
+#include "api/visit.h"
 #include "base/text.h"
 
 namespace atajo::api {
@@ -27,8 +28,11 @@ std::string_view asked_code(const http::Request& request, std::string& buffer) {
 
 }  // namespace
 
-Redirects::Redirects(Resolver& resolver, Pool& misses, const Clock& clock, Metrics& metrics)
+Redirects::Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedProxies& proxies, Pool& misses,
+                     const Clock& clock, Metrics& metrics)
     : resolver_(resolver),
+      clicks_(clicks),
+      proxies_(proxies),
       misses_(misses),
       clock_(clock),
       redirected_(outcome_counter(metrics, "redirected")),
@@ -46,15 +50,16 @@ Redirects::Redirects(Resolver& resolver, Pool& misses, const Clock& clock, Metri
 void Redirects::handle(const http::Request& request, http::Exchange& exchange) {
   thread_local Resolution resolution;
   thread_local std::string buffer;
+  const Time now = clock_.now();
   if (request.method != "GET" && request.method != "HEAD") {
     exchange.reply(method_not_allowed("GET, HEAD"));
-  } else if (!resolver_.resolve_from_memory("", asked_code(request, buffer), clock_.now(), resolution)) {
+  } else if (!resolver_.resolve_from_memory("", asked_code(request, buffer), now, resolution)) {
     exchange.defer(misses_, miss_budget,
                    [this](const http::Request& copy, Deadline deadline) { return resolve_slowly(copy, deadline); });
   } else if (const Page* page = page_for(resolution)) {
     exchange.reply(page->send());
   } else {
-    redirected_.add();
+    count(request, resolution, now);
     const Target& target = resolution.target;
     exchange.reply(target.redirect_status, {{.name = "Location", .value = target.destination}, no_store}, "");
   }
@@ -65,10 +70,15 @@ http::Response Redirects::resolve_slowly(const http::Request& request, Deadline 
   std::string buffer;
   if (!resolver_.resolve("", asked_code(request, buffer), deadline, resolution)) return unavailable_.send();
   if (const Page* page = page_for(resolution)) return page->send();
-  redirected_.add();
+  count(request, resolution, clock_.now());
   return {.status = resolution.target.redirect_status,
           .headers = {{"Location", resolution.target.destination},
                       {std::string(no_store.name), std::string(no_store.value)}}};
+}
+
+void Redirects::count(const http::Request& request, const Resolution& resolution, Time now) {
+  redirected_.add();
+  if (request.method == "GET") clicks_.capture(visit_of(request, resolution, proxies_, now));
 }
 
 const Redirects::Page* Redirects::page_for(const Resolution& resolution) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "clicks/recorder.h"
 #include "http/handler.h"
 #include "links/resolver.h"
 
@@ -8,7 +9,8 @@ namespace atajo::api {
 /// Answers visitors: from memory on the event loop, or else from the store on a pool that API calls can't fill.
 class Redirects {
  public:
-  Redirects(Resolver& resolver, Pool& misses, const Clock& clock, Metrics& metrics);
+  Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedProxies& proxies, Pool& misses, const Clock& clock,
+            Metrics& metrics);
 
   void handle(const http::Request& request, http::Exchange& exchange);
 
@@ -29,7 +31,11 @@ class Redirects {
   /// Null when the visitor is to be redirected.
   [[nodiscard]] const Page* page_for(const Resolution& resolution) const;
 
+  void count(const http::Request& request, const Resolution& resolution, Time now);
+
   Resolver& resolver_;
+  ClickRecorder& clicks_;
+  const TrustedProxies& proxies_;
   Pool& misses_;
   const Clock& clock_;
   Counter& redirected_;

@@ -35,6 +35,7 @@ struct Route {
   std::function<Result<http::Response>(const Call&)> serve;
   Lane lane = Lane::identified;
   std::size_t body_limit = usual_body;
+  Duration budget = 5s;  ///< From its arrival to its deadline.
 };
 
 using Routes = std::vector<Route>;

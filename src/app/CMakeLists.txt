@@ -1,7 +1,7 @@
 atajo_library(app
-  SOURCES commands.cpp core.cpp node.cpp progress.cpp serve.cpp setting_sources.cpp settings.cpp
+  SOURCES click_pipeline.cpp commands.cpp core.cpp node.cpp progress.cpp serve.cpp setting_sources.cpp settings.cpp
   PUBLIC atajo::api atajo::jobs atajo::transfer
-  PRIVATE atajo::sqlite PkgConfig::toml)
+  PRIVATE atajo::sqlite atajo::sqlite_clicks PkgConfig::toml)
 
 add_executable(atajo main.cpp)
 target_compile_definitions(atajo PRIVATE ATAJO_VERSION="${PROJECT_VERSION}")

@@ -21,7 +21,7 @@ constexpr Duration command_time = 60s;
 /// A command serves no redirect, so it needs no cache, and nobody scrapes its metrics.
 Result<std::unique_ptr<Core>> open_core(const Settings& settings) {
   static Metrics metrics;
-  Stores stores = TRY(Stores::open(settings));
+  Stores stores = TRY(Stores::open(settings, metrics));
   return std::make_unique<Core>(settings, std::move(stores), settings.listen, 0, metrics);
 }
 
@@ -99,8 +99,9 @@ Result<int> export_all(const Settings& settings, const std::string& format) {
   }
   const auto core = TRY(open_core(settings));
   Progress progress;
-  TRY(export_links(*core->stores.links, core->json, format == "csv" ? ExportFormat::csv : ExportFormat::jsonl,
-                   core->clock.now(), [&](std::string_view text, std::size_t links) {
+  TRY(export_links(*core->stores.links, *core->stores.clicks, core->json,
+                   format == "csv" ? ExportFormat::csv : ExportFormat::jsonl, core->clock.now(),
+                   [&](std::string_view text, std::size_t links) {
                      progress.update(fmt::format("Exported {} links...", links));
                      return print(text);
                    }));

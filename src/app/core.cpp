@@ -1,16 +1,20 @@
 #include "app/core.h"
 
+#include "backends/sqlite/clicks/store.h"
 #include "backends/sqlite/stores.h"
 #include "base/file.h"
 
 namespace atajo {
 
-Result<Stores> Stores::open(const Settings& settings) {
+Result<Stores> Stores::open(const Settings& settings, Metrics& metrics) {
   TRY(ensure_folder(settings.data));
   Stores stores;
   stores.links = TRY(sqlite::open_link_store(settings.data));
   stores.accounts = TRY(sqlite::open_account_store(settings.data));
   stores.catalogue = TRY(sqlite::open_catalogue(settings.data));
+  const sqlite::ClickStoreOptions clicks{
+      .path = settings.data + "/clicks.db", .retention = settings.retention, .referrers = settings.referrers};
+  stores.clicks = TRY(sqlite::open_click_store(clicks, system_clock(), metrics));
   return stores;
 }
 

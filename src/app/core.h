@@ -15,9 +15,10 @@ struct Stores {
   std::unique_ptr<LinkStore> links;
   std::unique_ptr<AccountStore> accounts;
   std::unique_ptr<Catalogue> catalogue;
+  std::unique_ptr<ClickStore> clicks;
 
   /// Makes the data folder if it is missing.
-  static Result<Stores> open(const Settings& settings);
+  static Result<Stores> open(const Settings& settings, Metrics& metrics);
 };
 
 /// What the server and every command build on.

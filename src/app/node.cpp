@@ -1,8 +1,11 @@
 #include "app/node.h"
 
+#include "api/analytics_routes.h"
+#include "api/click_routes.h"
 #include "api/identity.h"
 #include "api/link_routes.h"
 #include "jobs/cache_jobs.h"
+#include "jobs/click_jobs.h"
 #include "jobs/worker_jobs.h"
 
 namespace atajo {
@@ -25,6 +28,8 @@ Node::Node(const Settings& settings, Stores stores, Listeners listeners, Metrics
       claims_(*core_.stores.links, core_.clock),
       creator_(core_.links, claims_, settings.rules, core_.clock, metrics),
       links_(core_.links, *core_.stores.catalogue, settings.rules, core_.clock),
+      clicks_(settings, core_, metrics),
+      reading_totals_(metrics, "reading totals"),
       misses_("misses", 8, 4096),
       calls_("api", settings.api_threads, settings.api_queue),
       operations_("operations", 2, 32),
@@ -36,8 +41,11 @@ Node::Node(const Settings& settings, Stores stores, Listeners listeners, Metrics
 }
 
 Result<void> Node::start() {
+  proxies_ = TRY(TrustedProxies::parse(settings_.trusted_proxies, settings_.address_header));
+  TRY(clicks_.start());
   TRY(start_jobs());
-  if (settings_.roles.redirect) redirects_.emplace(resolver_, misses_, core_.clock, metrics_);
+  if (settings_.roles.redirect)
+    redirects_.emplace(resolver_, clicks_.recorder(), proxies_, misses_, core_.clock, metrics_);
   listeners_.main->start(main_gateway_.emplace(main_options(), calls_, metrics_));
   if (listeners_.operations) {
     listeners_.operations->start(operations_gateway_.emplace(operations_options(), operations_, metrics_));
@@ -45,7 +53,7 @@ Result<void> Node::start() {
   return {};
 }
 
-void Node::reload() { log::info("Reloaded. Settings change only with a restart."); }
+void Node::reload() { clicks_.reload(); }
 
 void Node::drain() {
   draining_ = true;
@@ -55,7 +63,7 @@ void Node::drain() {
 api::Gateway::Options Node::main_options() {
   api::Gateway::Options options{.redirects = redirects_ ? &*redirects_ : nullptr};
   options.identify = [this](const http::Request& request, Deadline deadline) {
-    return api::identify(request, core_.accounts, links_, deadline);
+    return api::identify(request, proxies_, core_.accounts, links_, deadline);
   };
   options.hint = settings_.roles.api && settings_.roles.redirect
                      ? "The routes are in /api/v1/openapi.json; in a path, write a code's / as %2F."
@@ -66,8 +74,14 @@ api::Gateway::Options Node::main_options() {
   api::add_probe_routes(options.routes, draining_);
   api::add_front_routes(options.routes, base);
   if (settings_.roles.api) {
-    api::add_link_routes(options.routes,
-                         {.creator = creator_, .links = links_, .json = core_.json, .clock = core_.clock});
+    api::add_link_routes(options.routes, {.creator = creator_,
+                                          .links = links_,
+                                          .clicks = *core_.stores.clicks,
+                                          .reading_totals = reading_totals_,
+                                          .json = core_.json,
+                                          .clock = core_.clock});
+    api::add_analytics_routes(options.routes, {.analytics = clicks_.analytics(), .links = links_});
+    api::add_click_routes(options.routes, {.recorder = clicks_.recorder(), .resolver = resolver_, .claims = claims_});
   }
   return options;
 }
@@ -80,6 +94,7 @@ api::Gateway::Options Node::operations_options() {
       options.routes, metrics_,
       {{.name = "links", .run = [&](Deadline deadline) { return reached(stores.links->log_end(deadline)); }},
        {.name = "accounts", .run = [&](Deadline deadline) { return reached(stores.accounts->find_key("", deadline)); }},
+       {.name = "clicks", .run = [&](Deadline deadline) { return reached(stores.clicks->complete_through(deadline)); }},
        {.name = "catalogue",
         .run = [&](Deadline deadline) { return reached(stores.catalogue->cursor(Feed::changes, deadline)); }}});
   return options;
@@ -87,6 +102,7 @@ api::Gateway::Options Node::operations_options() {
 
 Result<void> Node::start_jobs() {
   LinkStore& store = *core_.stores.links;
+  ClickStore& clicks = *core_.stores.clicks;
   Catalogue& catalogue = *core_.stores.catalogue;
   const auto start = [this](const std::string& name, Duration interval, Job job) {
     jobs_.push_back(start_job(name, interval, metrics_, std::move(job)));
@@ -96,7 +112,8 @@ Result<void> Node::start_jobs() {
     if (settings_.warm_cache) start("warming", 1s, warm_cache(store, core_.cache, core_.clock));
   }
   if (settings_.roles.worker) {
-    start("catalogue", 250ms, keep_catalogue(store, catalogue));
+    start("catalogue", 250ms, in_turn(keep_catalogue(store, catalogue), copy_totals(clicks, catalogue)));
+    start("resets", 2s, follow_resets(store, catalogue, clicks));
     start("expiry", 500ms, mark_expired(core_.links, catalogue, core_.clock, metrics_));
     start("trimming", 1min, trim_store(store, core_.clock, settings_.log_retention));
   }

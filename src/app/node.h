@@ -7,6 +7,7 @@
 
 #include "api/gateway.h"
 #include "api/service_routes.h"
+#include "app/click_pipeline.h"
 #include "app/core.h"
 #include "base/periodic.h"
 #include "links/creator.h"
@@ -47,6 +48,9 @@ class Node {
   Claims claims_;
   LinkCreator creator_;
   LinkService links_;
+  TrustedProxies proxies_;
+  ClickPipeline clicks_;
+  Outage reading_totals_;
 
   // Members are destroyed last to first. The handlers need the pools to be made, yet must outlive the pools' work.
   std::optional<api::Redirects> redirects_;

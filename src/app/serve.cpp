@@ -77,7 +77,7 @@ Result<int> serve(const Settings& settings) {
   }
 
   const std::string hello = greeting(settings, listeners);
-  Stores stores = TRY(Stores::open(settings));
+  Stores stores = TRY(Stores::open(settings, metrics));
   Node node(settings, std::move(stores), std::move(listeners), metrics);
   TRY(node.start());
   std::ignore = print(hello);

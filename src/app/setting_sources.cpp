@@ -148,6 +148,9 @@ Result<Settings> load_settings(const SettingSources& sources) {
   if (!sources.file.empty()) TRY(apply_file(sources.file, settings));
   for (const std::string& variable : sources.variables) TRY(apply_variable(variable, settings));
   for (const std::string& flag : sources.flags) TRY(apply_flag(flag, settings));
+  if (const Result<void> tiers = settings.retention.check(); !tiers) {
+    return refuse(fmt::format("The setting clicks.keep_{} is wrong. {}", tiers.error().field, tiers.error().detail));
+  }
   return settings;
 }
 

@@ -88,6 +88,20 @@ Result<void> set_schemes(Settings& settings, const Values& schemes) {
   return {};
 }
 
+Result<void> set_proxies(Settings& settings, const Values& entries) {
+  TRY(TrustedProxies::parse(entries));
+  settings.trusted_proxies = entries;
+  return {};
+}
+
+Result<void> set_referrers(Settings& settings, const Values& values) {
+  const std::size_t per_link = TRY(count_between(1, 10'000)(values.front()));
+  settings.referrers = {.per_link = per_link, .per_workspace = 5 * per_link, .in_all = 20 * per_link};
+  return {};
+}
+
+Result<std::string> read_text(std::string_view text) { return std::string(text); }
+
 /// The value may be a URL with a password in it, so it is not repeated.
 Result<void> only_sqlite(Settings& /*settings*/, const Values& values) {
   if (values.front() == "sqlite") return {};
@@ -107,6 +121,7 @@ auto set(Read read, Members... path) {
 
 std::span<const Setting> known_settings() {
   using S = Settings;
+  const auto keep = [](auto tier) { return set(or_none("unlimited", parse_duration), &S::retention, tier); };
   static const std::vector<Setting> settings{
       {"server.listen", "127.0.0.1:8080", "Where to serve. `:8080` is every address.",
        set(http::Endpoint::parse, &S::listen)},
@@ -114,6 +129,11 @@ std::span<const Setting> known_settings() {
        set(or_none("", read_public_url), &S::public_url)},
       {"server.ops_listen", "127.0.0.1:9464", "Where to serve `/metrics` and `/health`, or `off`.",
        set(or_none("off", http::Endpoint::parse), &S::ops_listen)},
+      {"server.trusted_proxies", "",
+       "Whose forwarding headers are believed: addresses, CIDR blocks, `loopback` or `private`.", set_proxies, true},
+      {"server.address_header", "either",
+       "The header in which they give the client's address: `x-forwarded-for`, `forwarded` or `either`.",
+       set(parse_address_header, &S::address_header)},
       {"server.roles", "redirect,api,worker,analytics", "What this process does.", set_roles, true},
       {"server.threads", "0", "Event loops. 0 is one for each core.", set(count_between(0, 1024), &S::threads)},
       {"server.max_connections", "20000", "Open connections, if the limit on open files allows as many.",
@@ -134,8 +154,21 @@ std::span<const Setting> known_settings() {
       {"cache.memory", "256MiB", "Memory for cached links.", set(parse_size, &S::cache_memory)},
       {"cache.warm", "true", "Whether to load links into the cache, in the background, at start.",
        set(read_flag, &S::warm_cache)},
+      {"clicks.spool_size", "1GiB", "Disk for the clicks that wait to be counted. Any more are dropped.",
+       set(parse_size, &S::spool_size)},
+      {"clicks.keep_minutes", "7d", "How long clicks are kept by the minute, or `unlimited`.",
+       keep(&Retention::minutes)},
+      {"clicks.keep_quarter_hours", "400d", "The same by the quarter of an hour, which makes days exact in every zone.",
+       keep(&Retention::quarter_hours)},
+      {"clicks.keep_hours", "1830d", "The same by the hour.", keep(&Retention::hours)},
+      {"clicks.keep_days", "unlimited", "The same by the UTC day.", keep(&Retention::days)},
+      {"clicks.new_referrers", "1000",
+       "New referrers that a link may add in a day. A workspace may add 5 times as many, and all links 20.",
+       set_referrers},
+      {"geo.database", "", "An MMDB file of countries, in place of the bundled one.", set(read_text, &S::geo_database)},
       {"store.links", "sqlite", "Where links are kept.", only_sqlite},
       {"store.accounts", "sqlite", "Where users, keys and the catalogue are kept.", only_sqlite},
+      {"store.clicks", "sqlite", "Where clicks are kept.", only_sqlite},
       {"store.log_retention", "3d", "How long the change log keeps a change.", set(parse_duration, &S::log_retention)},
       {"log.level", "info", "`debug`, `info`, `warning` or `error`.", set(read_level, &S::log_level)},
   };

@@ -8,10 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "clicks/retention.h"
+#include "clicks/store.h"
 #include "http/server.h"
 #include "links/rules.h"
 #include "links/url.h"
 #include "telemetry/log.h"
+#include "visitors/proxies.h"
 
 namespace atajo {
 
@@ -35,11 +38,18 @@ struct Settings {
   std::size_t api_threads = 0;
   std::size_t api_queue = 0;
   Duration drain_time{};
+  std::vector<std::string> trusted_proxies;
+  AddressHeader address_header = AddressHeader::either;
 
   LinkRules rules;
   std::vector<std::string> more_schemes;
   bool fold_case = false;
   bool limits = false;
+
+  std::string geo_database;
+  std::uint64_t spool_size = 0;
+  Retention retention;
+  ReferrerLimits referrers;
 
   std::uint64_t cache_memory = 0;
   bool warm_cache = false;

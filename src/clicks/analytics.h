@@ -59,6 +59,8 @@ class Analytics {
  public:
   using Parameters = std::map<std::string, std::string, std::less<>>;
 
+  static constexpr std::size_t largest_page = 10'000;
+
   /// `retention` is the store's.
   Analytics(ClickStore& store, const Retention& retention, const Clock& clock)
       : store_(store), retention_(retention), clock_(clock) {}

@@ -15,8 +15,6 @@
 namespace atajo {
 namespace {
 
-constexpr std::size_t max_limit = 10'000;
-
 /// Hands out parameters by name, and so learns which names there are.
 class ParameterReader {
  public:
@@ -115,8 +113,8 @@ Result<void> read_paging(ParameterReader& reader, Question& question) {
                          "limit and cursor page through a dimension. Name it, as in group_by=referrer.");
   }
   if (!limit.empty()) question.limit = parse_integer<std::size_t>(limit).value_or(0);
-  if (question.limit < 1 || question.limit > max_limit) {
-    return bad_parameter("limit", fmt::format("limit must be a whole number from 1 to {}.", max_limit));
+  if (question.limit < 1 || question.limit > Analytics::largest_page) {
+    return bad_parameter("limit", fmt::format("limit must be a whole number from 1 to {}.", Analytics::largest_page));
   }
   question.cursor = from_base64url(cursor).value_or("");
   if (!cursor.empty() && !question.after()) {

@@ -61,15 +61,6 @@ struct Tally {
   std::vector<LinkCount> links;
 };
 
-/// A link's clicks since its last reset, however old.
-struct LinkTotals {
-  std::uint64_t clicks = 0;
-  std::uint64_t human_clicks = 0;
-  std::optional<Time> last_clicked_at;
-
-  bool operator==(const LinkTotals&) const = default;
-};
-
 struct ChangedTotals {
   struct Entry {
     ClickedLink link;

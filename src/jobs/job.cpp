@@ -28,6 +28,12 @@ std::unique_ptr<Periodic> start_job(const std::string& name, Duration interval, 
   });
 }
 
+Job in_turn(Job first, Job second) {
+  return [first = std::move(first), second = std::move(second)](Deadline deadline) -> Result<Next> {
+    return TRY(first(deadline)) == Next::again ? Next::again : second(deadline);
+  };
+}
+
 Result<void> finish_job(const Job& job) {
   while (TRY(job(deadline_in(step_time))) == Next::again) {
   }

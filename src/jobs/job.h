@@ -19,6 +19,9 @@ using Job = std::function<Result<Next>(Deadline)>;
 /// Runs a job on a thread of its own. A step that fails is reported, and tried again after the interval.
 std::unique_ptr<Periodic> start_job(const std::string& name, Duration interval, Metrics& metrics, Job job);
 
+/// A job that takes a step of `second` whenever `first` has nothing to do.
+Job in_turn(Job first, Job second);
+
 /// Runs a job on this thread until it has nothing more to do.
 Result<void> finish_job(const Job& job);
 

@@ -68,8 +68,8 @@ LinkJson::LinkJson(const Url& public_url, DestinationPolicy destinations, const 
   if (!base_.ends_with('/')) base_ += '/';
 }
 
-json::object LinkJson::write(const Link& link, Time now) const {
-  json::object out(20);
+json::object LinkJson::write(const Link& link, const std::optional<LinkTotals>& totals, Time now) const {
+  json::object out(21);
   out["short_code"] = link.key.code;
   out["short_id"] = link.key.code;
   out["short_url"] = base_ + percent_encoded(link.key.code, "/");
@@ -86,6 +86,10 @@ json::object LinkJson::write(const Link& link, Time now) const {
   out["expires_at"] = text_or_null(link.expires_at ? format_time(*link.expires_at) : "");
   out["editable_until"] = second_or_null(rules_.editable_until(link));
   out["user_id"] = text_or_null(link.creator);
+  out["clicks"] = totals ? json::value(totals->clicks) : json::value();
+  out["human_clicks"] = totals ? json::value(totals->human_clicks) : json::value();
+  out["last_clicked_at"] = second_or_null(totals ? totals->last_clicked_at : std::nullopt);
+  out["clicks_reset_at"] = second_or_null(link.clicks_reset_at);
   return out;
 }
 

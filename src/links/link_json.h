@@ -14,7 +14,8 @@ class LinkJson {
   /// `public_url` is the base of short URLs.
   LinkJson(const Url& public_url, DestinationPolicy destinations, const LinkRules& rules);
 
-  [[nodiscard]] json::object write(const Link& link, Time now) const;
+  /// Without `totals`, the counts are null: a link can be read and edited while its clicks can't.
+  [[nodiscard]] json::object write(const Link& link, const std::optional<LinkTotals>& totals, Time now) const;
 
   [[nodiscard]] Result<Draft> read_draft(const json::value& value) const;
 

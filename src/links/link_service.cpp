@@ -23,9 +23,7 @@ Result<Link> LinkService::get(const Caller& caller, const LinkKey& key, Deadline
 }
 
 Result<Link> LinkService::edit(const Caller& caller, const LinkKey& key, const Edit& edit, Deadline deadline) {
-  TRY(caller.needs_key());
-  return links_.modify(key, caller.actor(), deadline, [&](Link& link) -> Result<void> {
-    TRY(caller.needs_to_own(link));
+  return modify_own(caller, key, deadline, [&](Link& link) -> Result<void> {
     if (link.status == Status::deleted) {
       return fail(Error::Kind::not_found, "link_deleted", "That link was deleted, which is final. Make a new one.");
     }
@@ -34,13 +32,34 @@ Result<Link> LinkService::edit(const Caller& caller, const LinkKey& key, const E
 }
 
 Result<void> LinkService::remove(const Caller& caller, const LinkKey& key, Deadline deadline) {
-  TRY(caller.needs_key());
-  TRY(links_.modify(key, caller.actor(), deadline, [&](Link& link) -> Result<void> {
-    TRY(caller.needs_to_own(link));
+  TRY(modify_own(caller, key, deadline, [](Link& link) -> Result<void> {
     link.status = Status::deleted;
     return {};
   }));
   return {};
+}
+
+Result<Link> LinkService::reset_clicks(const Caller& caller, const LinkKey& key, Deadline deadline) {
+  return modify_own(caller, key, deadline, [this](Link& link) -> Result<void> {
+    link.clicks_reset_at = std::max(link.clicks_reset_at, std::optional(clock_.now()));
+    return {};
+  });
+}
+
+Result<std::vector<LinkKey>> LinkService::tagged(const Caller& caller, const std::vector<std::string>& tags,
+                                                 Deadline deadline) {
+  constexpr std::size_t most = 100'000;
+  LinkFilter filter{.tags = tags, .now = clock_.now()};
+  filter.workspace = TRY(caller.needs_account()).workspace;
+  KeyPage found = TRY(catalogue_.list(filter, "", most + 1, deadline));
+  filter.status = Status::deleted;
+  const KeyPage deleted = TRY(catalogue_.list(filter, "", most + 1, deadline));
+  found.keys.insert(found.keys.end(), deleted.keys.begin(), deleted.keys.end());
+  if (found.keys.size() > most) {
+    return invalid("invalid_parameter", "More than 100,000 links have that tag. Add another tag, or ask without one.",
+                   "tag");
+  }
+  return std::move(found.keys);
 }
 
 Result<LinkPage> LinkService::list(const Caller& caller, LinkFilter filter, const std::string& cursor,
@@ -55,6 +74,15 @@ Result<LinkPage> LinkService::list(const Caller& caller, LinkFilter filter, cons
     if (link && link->workspace == filter.workspace) page.links.push_back(std::move(*link));
   }
   return page;
+}
+
+Result<Link> LinkService::modify_own(const Caller& caller, const LinkKey& key, Deadline deadline,
+                                     FunctionRef<Result<void>(Link&)> change) {
+  TRY(caller.needs_key());
+  return links_.modify(key, caller.actor(), deadline, [&](Link& link) -> Result<void> {
+    TRY(caller.needs_to_own(link));
+    return change(link);
+  });
 }
 
 }  // namespace atajo

@@ -31,11 +31,20 @@ class LinkService {
   /// Final. The link stays as a tombstone, so that nobody can take over a code that is in print.
   Result<void> remove(const Caller& caller, const LinkKey& key, Deadline deadline);
 
+  /// Records that the link's figures start again from now.
+  Result<Link> reset_clicks(const Caller& caller, const LinkKey& key, Deadline deadline);
+
+  /// The caller's links, deleted ones too, that have all of the tags. It refuses to find very many.
+  Result<std::vector<LinkKey>> tagged(const Caller& caller, const std::vector<std::string>& tags, Deadline deadline);
+
   /// The caller's own links; the filter's workspace and time are set here.
   Result<LinkPage> list(const Caller& caller, LinkFilter filter, const std::string& cursor, std::size_t limit,
                         Deadline deadline);
 
  private:
+  Result<Link> modify_own(const Caller& caller, const LinkKey& key, Deadline deadline,
+                          FunctionRef<Result<void>(Link&)> change);
+
   LinkRepository& links_;
   Catalogue& catalogue_;
   const LinkRules rules_;

@@ -1,4 +1,4 @@
 atajo_library(transfer
   SOURCES csv_parser.cpp csv_source.cpp exporter.cpp importer.cpp layout.cpp
-  PUBLIC atajo::links
+  PUBLIC atajo::clicks atajo::links
   PRIVATE ${CSV_LIBRARY})

@@ -1,11 +1,13 @@
 #include "transfer/exporter.h"
 
 #include "base/csv.h"
+#include "clicks/of_links.h"
 #include "links/link_format.h"
 
 namespace atajo {
 
-Result<void> export_links(LinkStore& store, const LinkJson& json, ExportFormat format, Time now, ExportSink sink) {
+Result<void> export_links(LinkStore& store, ClickStore& clicks, const LinkJson& json, ExportFormat format, Time now,
+                          ExportSink sink) {
   constexpr std::size_t page_size = 5000;
   constexpr Duration page_time = 60s;
   std::string text;
@@ -13,15 +15,19 @@ Result<void> export_links(LinkStore& store, const LinkJson& json, ExportFormat f
 
   std::size_t count = 0;
   for (std::optional<std::string> cursor = ""; cursor; text.clear()) {
-    const RecordPage page = TRY(store.scan(RecordKind::link, *cursor, page_size, deadline_in(page_time)));
-    for (const Record& record : page.records) {
-      const Link link = TRY(decode_link(record));
-      if (format == ExportFormat::csv) {
+    const Deadline deadline = deadline_in(page_time);
+    const RecordPage page = TRY(store.scan(RecordKind::link, *cursor, page_size, deadline));
+    std::vector<Link> links;
+    links.reserve(page.records.size());
+    for (const Record& record : page.records) links.push_back(TRY(decode_link(record)));
+    if (format == ExportFormat::csv) {
+      for (const Link& link : links) {
         append_csv_row(text, {link.key.code, link.destination, name_of(link.status_at(now)),
                               link.expires_at ? format_time(*link.expires_at) : ""});
-      } else {
-        text += format_json(json.write(link, now)) + '\n';
       }
+    } else {
+      const std::vector<LinkTotals> totals = TRY(totals_of(clicks, links, deadline));
+      for (std::size_t i = 0; i < links.size(); ++i) text += format_json(json.write(links[i], totals[i], now)) + '\n';
     }
     count += page.records.size();
     TRY(sink(text, count));

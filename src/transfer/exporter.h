@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/function_ref.h"
+#include "clicks/store.h"
 #include "links/link_json.h"
 #include "links/link_store.h"
 
@@ -16,6 +17,7 @@ enum class ExportFormat : std::uint8_t { csv, jsonl };
 using ExportSink = FunctionRef<Result<void>(std::string_view text, std::size_t links)>;
 
 /// Streams every link, dead ones too: their codes must stay taken wherever the export is imported.
-Result<void> export_links(LinkStore& store, const LinkJson& json, ExportFormat format, Time now, ExportSink sink);
+Result<void> export_links(LinkStore& store, ClickStore& clicks, const LinkJson& json, ExportFormat format, Time now,
+                          ExportSink sink);
 
 }  // namespace atajo

@@ -148,12 +148,7 @@ class Store final : public ClickStore {
  private:
   template <typename Work, typename Answer = std::invoke_result_t<Work, sql::Transaction&>>
   Answer read(Deadline deadline, const Work& work) {
-    typename Answer::value_type answer;
-    TRY(database_->read(deadline, [&](sql::Transaction& transaction) -> Result<void> {
-      answer = TRY(work(transaction));
-      return {};
-    }));
-    return answer;
+    return sql::reading(*database_, deadline, work);
   }
 
   [[nodiscard]] Time kept_since() const { return std::max(retention_.at(clock_.now()).since.back(), Time()); }

@@ -1,0 +1,130 @@
+#include "api/click_routes.h"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <ranges>
+#include <unordered_map>
+
+#include "api/identity.h"
+#include "api/replies.h"
+#include "base/crypto.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "links/repository.h"
+
+namespace atajo::api {
+namespace {
+
+constexpr std::ptrdiff_t most_lines = 1'000'000;
+constexpr std::size_t most_refusals_listed = 10'000;
+
+/// Turns the lines of one post into visits, and owns the texts that those borrow.
+class PostReader {
+ public:
+  PostReader(const ClickApi& api, Deadline deadline) : api_(api), deadline_(deadline) {}
+
+  Result<Visit> read(std::string_view line) {
+    // A log is full of bytes that visitors chose, so bad ones spoil only their own line.
+    const json::value value = TRY(parse_json(line));
+    const JsonFields fields =
+        TRY(JsonFields::of(value, {"code", "time", "ip", "user_agent", "referrer", "domain", "qr"}));
+    Visit visit;
+    visit.time = TRY(parse_time(TRY(fields.required_text("time")), BareDate::start_of_day));
+    TRY(api_.recorder.check_posted_time(visit.time));
+    if (const std::string_view ip = TRY(fields.text("ip")).value_or(""); !ip.empty()) {
+      const std::optional<IpAddress> address = IpAddress::parse(ip);
+      if (!address) return JsonFields::must_be("ip", "an IPv4 or IPv6 address, without a port");
+      visit.origin.address = *address;
+    }
+    if (const auto agent = TRY(fields.text("user_agent"))) visit.user_agent = keep(*agent);
+    visit.referrer = keep(TRY(fields.text("referrer")).value_or(""));
+    visit.qr = TRY(fields.flag("qr"));
+    // The default domain serves any host, and there is no other.
+    TRY(fields.text("domain"));
+
+    const Resolution& link = *TRY(find(TRY(fields.required_text("code"))));
+    visit.workspace = link.target.workspace;
+    visit.code = link.code;
+    return visit;
+  }
+
+ private:
+  std::string_view keep(std::string_view text) {
+    return text.empty() ? "" : std::string_view(texts_.emplace_back(text));
+  }
+
+  /// As a visit would find it, since an edge logs what the visitor asked for. A link that is dead now had clicks too.
+  Result<const Resolution*> find(std::string_view code) {
+    const auto [entry, added] = links_.try_emplace(std::string(code));
+    Resolution& link = entry->second;
+    if (added) TRY(api_.resolver.resolve("", code, deadline_, link));
+    link.target.destination = std::string();
+    if (!link.found) return no_such_link({.code = entry->first});
+    return &link;
+  }
+
+  const ClickApi& api_;
+  const Deadline deadline_;
+  std::unordered_map<std::string, Resolution> links_;
+  std::deque<std::string> texts_;
+};
+
+Result<http::Response> post_clicks(const ClickApi& api, const Call& call) {
+  const Account account = TRY(call.caller.needs_account());
+  if (!account.admin) {
+    return fail(Error::Kind::forbidden, "admin_only",
+                "Only an admin's key can post clicks. Make one with `atajo key create --admin`.");
+  }
+  std::string_view body = call.request.body;
+  if (constexpr std::string_view mark = "\xef\xbb\xbf"; body.starts_with(mark)) body.remove_prefix(mark.size());
+  if (std::ranges::count(body, '\n') > most_lines) {
+    return invalid("too_many_lines",
+                   fmt::format("A post holds at most {} lines. Send the clicks in several.", most_lines));
+  }
+  const auto key = TRY(idempotency_key(call, [&] { return std::string(body); }));
+  std::unique_ptr<Claims::Turn> turn;
+  if (key) turn = TRY(api.claims.begin(call.caller, *key, call.deadline));
+
+  PostReader reader(api, call.deadline);
+  std::vector<ClickRecorder::Posted> clicks;
+  json::array refused;
+  std::size_t refused_count = 0;
+  std::uint64_t number = 0;
+  for (const auto part : std::views::split(body, '\n')) {
+    ++number;
+    const std::string_view line = trim({part.begin(), part.end()});
+    if (line.empty()) continue;
+    const Result<Visit> visit = reader.read(line);
+    if (visit) {
+      clicks.push_back({.line = number, .visit = *visit});
+    } else if (visit.error().kind == Error::Kind::unavailable) {
+      return Failure(visit.error());
+    } else if (++refused_count <= most_refusals_listed) {
+      refused.push_back(json::object{{"line", number}, {"detail", visit.error().detail}});
+    }
+  }
+
+  if (!clicks.empty()) {
+    if (turn) TRY(turn->secure(call.deadline));
+    // Not from the claim, which ends after a day: the same post counts once however late it is repeated.
+    const std::string identity = key ? digest({account.user_id, key->key, key->request}) : "";
+    TRY(api.recorder.post(identity, clicks, call.deadline));
+  }
+  return marked_if_replay(turn && turn->claim().replay, json_reply(json::object{{"accepted", clicks.size()},
+                                                                                {"refused", std::move(refused)},
+                                                                                {"refused_count", refused_count}},
+                                                                   202));
+}
+
+}  // namespace
+
+void add_click_routes(Routes& routes, const ClickApi& api) {
+  routes.push_back({.method = "POST",
+                    .path = "/api/v1/clicks",
+                    .serve = std::bind_front(post_clicks, api),
+                    .body_limit = Route::large_body,
+                    .budget = 30s});
+}
+
+}  // namespace atajo::api

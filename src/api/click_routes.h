@@ -1,0 +1,19 @@
+#pragma once
+
+#include "api/route.h"
+#include "clicks/recorder.h"
+#include "links/claims.h"
+#include "links/resolver.h"
+
+namespace atajo::api {
+
+/// What POST /api/v1/clicks calls. It all must outlive the route.
+struct ClickApi {
+  ClickRecorder& recorder;
+  Resolver& resolver;
+  Claims& claims;
+};
+
+void add_click_routes(Routes& routes, const ClickApi& api);
+
+}  // namespace atajo::api

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "clicks/recorder.h"
+#include "http/message.h"
+#include "links/resolver.h"
+
+namespace atajo::api {
+
+/// What a request that was redirected says of its visitor. It borrows from both, and allocates nothing.
+Visit visit_of(const http::Request& request, const Resolution& resolution, const TrustedProxies& proxies, Time now);
+
+}  // namespace atajo::api

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "app/core.h"
+#include "clicks/analytics.h"
+#include "clicks/counter.h"
+#include "clicks/recorder.h"
+
+namespace atajo {
+
+/// The parts of one process that take a redirect to a number, as far as its roles need them.
+class ClickPipeline {
+ public:
+  ClickPipeline(const Settings& settings, const Core& core, Metrics& metrics);
+
+  Result<void> start();
+
+  /// Reads the country database again. If that fails, the one in use stays.
+  void reload();
+
+  /// For the `redirect` and `api` roles, after start().
+  [[nodiscard]] ClickRecorder& recorder() { return *recorder_; }
+  [[nodiscard]] const Analytics& analytics() const { return analytics_; }
+
+ private:
+  Result<void> load_countries();
+
+  const Settings& settings_;
+  const Core& core_;
+  Metrics& metrics_;
+  const Analytics analytics_;
+  CountryDatabase countries_;
+  AgentReader agents_;
+  std::optional<ClickCounter> counter_;
+  std::optional<ClickRecorder> recorder_;
+};
+
+}  // namespace atajo

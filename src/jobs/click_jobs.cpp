@@ -1,0 +1,34 @@
+#include "jobs/click_jobs.h"
+
+#include "clicks/of_links.h"
+#include "jobs/log_follower.h"
+
+namespace atajo {
+
+Job follow_resets(LinkStore& links, Catalogue& catalogue, ClickStore& clicks) {
+  return LogFollower(links, catalogue, Feed::resets, {.take = std::bind_front(apply_resets, std::ref(clicks))});
+}
+
+Job copy_totals(ClickStore& clicks, Catalogue& catalogue) {
+  return [&, resting_until = Deadline()](Deadline deadline) mutable -> Result<Next> {
+    constexpr std::size_t page_size = 2000;
+    constexpr int rest_for_work = 30;
+    constexpr Duration longest_rest = 5s;
+    if (!passed(resting_until)) return Next::rest;
+
+    const Deadline began = deadline_in(0s);
+    const std::string cursor = TRY(catalogue.cursor(Feed::totals, deadline));
+    const ChangedTotals page = TRY(clicks.changed_totals(cursor, page_size, deadline));
+    std::vector<std::pair<LinkKey, LinkTotals>> totals;
+    totals.reserve(page.entries.size());
+    for (const auto& [link, total] : page.entries) totals.emplace_back(link.key, total);
+    if (!totals.empty()) TRY(catalogue.put_totals(totals, deadline));
+    if (page.cursor != cursor) TRY(catalogue.set_cursor(Feed::totals, page.cursor, deadline));
+
+    const auto worked = std::chrono::ceil<Duration>(deadline_in(0s) - began);
+    resting_until = deadline_in(std::min(rest_for_work * worked, longest_rest));
+    return Next::rest;
+  };
+}
+
+}  // namespace atajo
