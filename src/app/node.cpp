@@ -113,7 +113,7 @@ Result<void> Node::start_jobs() {
   }
   if (settings_.roles.worker) {
     start("catalogue", 250ms, in_turn(keep_catalogue(store, catalogue), copy_totals(clicks, catalogue)));
-    start("resets", 2s, follow_resets(store, catalogue, clicks));
+    start("resets", 2s, follow_resets(store, clicks));
     start("expiry", 500ms, mark_expired(core_.links, catalogue, core_.clock, metrics_));
     start("trimming", 1min, trim_store(store, core_.clock, settings_.log_retention));
   }

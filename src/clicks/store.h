@@ -99,6 +99,11 @@ class ClickStore {
   /// exact to the microsecond if called while the minute tier still holds `time`.
   [[nodiscard]] virtual Result<void> reset(const ClickedLink& link, Time time, Deadline deadline) = 0;
 
+  /// How far in the links' change log their resets have been carried here; "" until it is set. The store keeps this
+  /// itself, so that a new or restored one is told of every reset that it lacks.
+  [[nodiscard]] virtual Result<std::string> resets_cursor(Deadline deadline) = 0;
+  [[nodiscard]] virtual Result<void> set_resets_cursor(const std::string& cursor, Deadline deadline) = 0;
+
   /// When the first click that any tier holds happened, at least as finely as the tier kept there.
   [[nodiscard]] virtual Result<std::optional<Time>> earliest(const ClickScope& scope, Deadline deadline) = 0;
 

@@ -5,8 +5,10 @@
 
 namespace atajo {
 
-Job follow_resets(LinkStore& links, Catalogue& catalogue, ClickStore& clicks) {
-  return LogFollower(links, catalogue, Feed::resets, {.take = std::bind_front(apply_resets, std::ref(clicks))});
+Job follow_resets(LinkStore& links, ClickStore& clicks) {
+  return LogFollower(links, {.take = std::bind_front(apply_resets, std::ref(clicks)),
+                             .cursor = std::bind_front(&ClickStore::resets_cursor, &clicks),
+                             .set_cursor = std::bind_front(&ClickStore::set_resets_cursor, &clicks)});
 }
 
 Job copy_totals(ClickStore& clicks, Catalogue& catalogue) {

@@ -7,8 +7,8 @@
 /// What the `worker` role does between links and clicks.
 namespace atajo {
 
-/// Carries the resets that links record to the click store, in case the process that took one died before it could.
-Job follow_resets(LinkStore& links, Catalogue& catalogue, ClickStore& clicks);
+/// Carries the resets that links record to the click store, in case it is new or the process that took one died.
+Job follow_resets(LinkStore& links, ClickStore& clicks);
 
 /// Copies changed totals into the catalogue, for sorting. Run it once the catalogue has caught up, since totals of
 /// links that it lacks are dropped. It keeps to a small share of one core, and lags rather than take more.

@@ -11,7 +11,7 @@ constexpr std::size_t page_size = 10'000;
 }  // namespace
 
 Result<Next> LogFollower::operator()(Deadline deadline) {
-  const std::string cursor = TRY(catalogue_.cursor(feed_, deadline));
+  const std::string cursor = TRY(consumer_.cursor(deadline));
   if (cursor.empty()) {
     TRY(scan(deadline));
     return Next::again;
@@ -26,11 +26,11 @@ Result<Next> LogFollower::follow(const std::string& cursor, Deadline deadline) {
   if (page.gap) {
     log::warning("The change log no longer reaches back to the worker's place in it, so every link is read again.");
     if (consumer_.start_again) TRY(consumer_.start_again(deadline));
-    TRY(catalogue_.set_cursor(feed_, "", deadline));
+    TRY(consumer_.set_cursor("", deadline));
     return Next::again;
   }
   if (!page.changes.empty()) TRY(consumer_.take(readable_links(page.changes), deadline));
-  if (page.next != cursor) TRY(catalogue_.set_cursor(feed_, page.next, deadline));
+  if (page.next != cursor) TRY(consumer_.set_cursor(page.next, deadline));
   return page.more ? Next::again : Next::rest;
 }
 
@@ -38,7 +38,7 @@ Result<void> LogFollower::scan(Deadline deadline) {
   if (log_before_scan_.empty()) log_before_scan_ = TRY(store_.log_end(deadline));
   const RecordPage page = TRY(store_.scan(RecordKind::link, scan_cursor_, page_size, deadline));
   TRY(consumer_.take(readable_links(page.records), deadline));
-  if (!page.next) return catalogue_.set_cursor(feed_, log_before_scan_, deadline);
+  if (!page.next) return consumer_.set_cursor(log_before_scan_, deadline);
   scan_cursor_ = *page.next;
   return {};
 }

@@ -5,23 +5,25 @@
 #include <string>
 
 #include "jobs/job.h"
-#include "links/catalogue.h"
 
 namespace atajo {
 
 /// A job that shows a consumer the latest version of every link, at least once: first by a scan, and from then on from
-/// the change log. Its place in the log is kept in the catalogue, so it is shared by all the processes that run it.
+/// the change log. The consumer keeps its own place in the log, so that the place is lost only with what it took.
 class LogFollower {
  public:
   struct Consumer {
     std::function<Result<void>(std::span<const Link>, Deadline)> take;
 
+    /// "" asks for a scan.
+    std::function<Result<std::string>(Deadline)> cursor;
+    std::function<Result<void>(const std::string&, Deadline)> set_cursor;
+
     /// Called, if set, when changes were missed and a new scan is about to begin.
     std::function<Result<void>(Deadline)> start_again;
   };
 
-  LogFollower(LinkStore& store, Catalogue& catalogue, Feed feed, Consumer consumer)
-      : store_(store), catalogue_(catalogue), feed_(feed), consumer_(std::move(consumer)) {}
+  LogFollower(LinkStore& store, Consumer consumer) : store_(store), consumer_(std::move(consumer)) {}
 
   Result<Next> operator()(Deadline deadline);
 
@@ -30,8 +32,6 @@ class LogFollower {
   Result<void> scan(Deadline deadline);
 
   LinkStore& store_;
-  Catalogue& catalogue_;
-  Feed feed_;
   Consumer consumer_;
   std::string log_before_scan_;  ///< So that the log supplies what changes during the scan. "" if none is under way.
   std::string scan_cursor_;

@@ -5,9 +5,10 @@
 namespace atajo {
 
 Job keep_catalogue(LinkStore& store, Catalogue& catalogue) {
-  return LogFollower(store, catalogue, Feed::changes,
-                     {.take = std::bind_front(&Catalogue::put, &catalogue),
-                      .start_again = std::bind_front(&Catalogue::clear, &catalogue)});
+  return LogFollower(store, {.take = std::bind_front(&Catalogue::put, &catalogue),
+                             .cursor = std::bind_front(&Catalogue::cursor, &catalogue, Feed::changes),
+                             .set_cursor = std::bind_front(&Catalogue::set_cursor, &catalogue, Feed::changes),
+                             .start_again = std::bind_front(&Catalogue::clear, &catalogue)});
 }
 
 Job mark_expired(LinkRepository& links, Catalogue& catalogue, const Clock& clock, Metrics& metrics) {

@@ -32,7 +32,7 @@ struct KeyPage {
 };
 
 /// What the worker follows from a cursor that it keeps in the catalogue. The numbers are stored.
-enum class Feed : std::uint8_t { changes = 1, totals = 2, resets = 3 };
+enum class Feed : std::uint8_t { changes = 1, totals = 2 };
 
 /// The index that finds links by anything but their key. It can be rebuilt from the link store, and no redirect needs
 /// it. Safe to call from any thread; every call may block until `deadline`.

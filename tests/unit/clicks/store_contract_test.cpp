@@ -194,6 +194,14 @@ TEST_P(ClickStoreContract, CompletenessNeverMovesBack) {
   EXPECT_EQ(must(place->open({}, {}, clock)->complete_through(in_time())), now);
 }
 
+TEST_P(ClickStoreContract, TheCursorOfResetsIsEmptyUntilSetAndIsKept) {
+  EXPECT_EQ(must(store->resets_cursor(in_time())), "");
+  for (const char* cursor : {"17", ""}) {
+    must(store->set_resets_cursor(cursor, in_time()));
+    EXPECT_EQ(must(place->open({}, {}, clock)->resets_cursor(in_time())), cursor);
+  }
+}
+
 TEST_P(ClickStoreContract, ThousandsOfLinksAndClicksFoldToTheSameFigures) {
   for (int round = 0; round < 9; ++round) {
     std::vector<Click> clicks;

@@ -71,8 +71,8 @@ CREATE TABLE resets (
   newest_run INTEGER NOT NULL  -- Folds into any later run have applied it.
 ) WITHOUT ROWID;
 
-CREATE TABLE progress (complete_through INTEGER);
-INSERT INTO progress VALUES (NULL);
+CREATE TABLE progress (complete_through INTEGER, resets_cursor BLOB NOT NULL);
+INSERT INTO progress VALUES (NULL, x'');
 
 -- name: runs
 SELECT id, cells, earliest, latest, changed, folding_into, minutes_since, quarter_hours_since, hours_since, days_since

@@ -129,6 +129,20 @@ class Store final : public ClickStore {
     });
   }
 
+  Result<std::string> resets_cursor(Deadline deadline) override {
+    std::string cursor;
+    TRY(sql::query(*database_, deadline, "SELECT resets_cursor FROM progress", {},
+                   [&](const sql::Row& row) { cursor = row.string(0); }));
+    return cursor;
+  }
+
+  Result<void> set_resets_cursor(const std::string& cursor, Deadline deadline) override {
+    return database_->write(deadline, [&](sql::Transaction& transaction) -> Result<void> {
+      TRY(transaction.execute("UPDATE progress SET resets_cursor = $1", {sql::Blob{cursor}}));
+      return {};
+    });
+  }
+
   Result<std::optional<Time>> earliest(const ClickScope& scope, Deadline deadline) override {
     return read(deadline, [&](auto& transaction) { return scan_earliest(transaction, scope, kept_since(), deadline); });
   }
