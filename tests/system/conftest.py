@@ -1,5 +1,7 @@
 """Most tests share one server with the default settings, each under accounts of its own. The rest take a `site`."""
 
+import subprocess
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -16,6 +18,19 @@ def pytest_sessionstart():
 def site(tmp_path):
     with Site(tmp_path) as site:
         yield site
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk], check=False).returncode != 0:
+        pytest.skip("needs the right to mount a small tmpfs")
+    try:
+        with Site(tmp_path, disk / "data") as site:
+            yield site
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from support.cases import URL
+from support.cases import ROOT, URL
 from support.process import FREE_PORTS, run
 
 
@@ -140,6 +140,18 @@ def test_a_missing_or_broken_settings_file_is_named(site, content):
     if content:
         file.write_text(content)
     assert str(file) in refusal(site.run("export", "--config", file))
+
+
+def test_the_manual_names_every_setting():
+    names = []
+    for section, name in re.findall(r"^(?:\[(\w+)\]$|# (\w+) = )", run("settings").stdout, re.MULTILINE):
+        if section:
+            prefix = section
+        else:
+            names.append(f"{prefix}.{name}")
+    assert {"server.listen", "clicks.spool_size"} <= set(names)
+    manual = (ROOT / "docs" / "settings.md").read_text()
+    assert [name for name in names if f"`{name}`" not in manual] == []
 
 
 def test_the_operators_listener_can_be_turned_off(site):

@@ -38,6 +38,10 @@ def test_a_new_link_has_every_field_and_is_found_at_its_location(server, owner):
         "expires_at": None,
         "editable_until": f"{created + timedelta(minutes=10):%FT%TZ}",
         "user_id": link["user_id"],
+        "clicks": 0,
+        "human_clicks": 0,
+        "last_clicked_at": None,
+        "clicks_reset_at": None,
     }
     assert owner.request("GET", reply.headers["Location"].removeprefix(server.url)).expect(200) == link
 

@@ -1,15 +1,13 @@
 """Running the service: roles, signals, upgrades and failing disks."""
 
-import errno
 import json
 import signal
-import subprocess
 
 import pytest
 
 from support.cases import OTHER_URL, URL
 from support.client import LINKS, code_of
-from support.process import DATABASES, FREE_PORTS, Site
+from support.process import DATABASES, FREE_PORTS
 from support.waiting import at_once, eventually, from_now
 from support.wire import Wire, destinations, head
 
@@ -93,19 +91,6 @@ def test_a_lost_catalogue_is_rebuilt_from_the_links(site):
     eventually(lambda: [owner.codes(limit=1000, **parameters) for parameters in filters] == before)
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk], check=False).returncode != 0:
-        pytest.skip("needs the right to mount a small tmpfs")
-    try:
-        with Site(tmp_path, disk / "data") as site:
-            yield site
-    finally:
-        subprocess.run(["umount", "--lazy", disk], check=True)
-
-
 def test_a_full_disk_refuses_writes_keeps_redirecting_and_recovers(small_disk):
     site = small_disk
     first = site.serve()
@@ -114,9 +99,7 @@ def test_a_full_disk_refuses_writes_keeps_redirecting_and_recovers(small_disk):
     first.stop()
     server = site.serve("cache.warm=false")
     owner = owner.at(server)
-    ballast = site.data.parent / "ballast"
-    with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
-        ballast.write_bytes(bytes(16 << 20))
+    ballast = site.fill_small_disk()
 
     while (reply := owner.post()).status == 201:
         codes.append(code_of(reply.json))

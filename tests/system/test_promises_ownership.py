@@ -3,9 +3,18 @@
 import pytest
 
 from support.cases import OTHER_URL, URL, unique
-from support.client import Client, code_of, link_path
+from support.clicks import click, counted, rows
+from support.client import LINKS, Client, code_of, link_path
 
-CALLS = [("GET", None), ("PATCH", {"long_url": OTHER_URL}), ("PATCH", {}), ("PUT", {"title": "Mine"}), ("DELETE", None)]
+CALLS = [
+    ("GET", "", None),
+    ("PATCH", "", {"long_url": OTHER_URL}),
+    ("PATCH", "", {}),
+    ("PUT", "", {"title": "Mine"}),
+    ("DELETE", "", None),
+    ("GET", "/analytics", None),
+    ("DELETE", "/clicks", None),
+]
 
 
 @pytest.mark.parametrize("creator", ["owner", "anonymous"])
@@ -25,9 +34,9 @@ def test_only_its_owner_reaches_a_link(request, stranger, anonymous, creator, de
         (anonymous, (401, "key_required")),
         (anonymous.using(rightful.key[:-4] + "AAAA"), (401, "invalid_key")),
     ]:
-        for method, body in CALLS:
-            reply = caller.request(method, link_path(link), body)
-            assert reply.problem == problem, method
+        for method, suffix, body in CALLS:
+            reply = caller.request(method, link_path(link) + suffix, body)
+            assert reply.problem == problem, (method, suffix)
             assert b"Private" not in reply.body
     assert rightful.get(link).json == before
 
@@ -41,6 +50,27 @@ def test_no_list_search_or_cursor_shows_anothers_links(owner, stranger, anonymou
     for parameters in ({}, {"q": word}, {"tag": word}, {"status": "deleted"}, {"cursor": cursor}):
         assert stranger.codes(**parameters) == []
     assert anonymous.page().problem == (401, "key_required")
+
+
+def test_no_figure_holds_anothers_clicks(owner, stranger, admin, anonymous):
+    tag = unique()
+    link, own, ownerless, other = (caller.shorten(tags=[tag]) for caller in (owner, stranger, anonymous, anonymous))
+    admin.post_clicks([click(link), click(link), click(own), click(ownerless), click(other)]).expect(202)
+    holder = anonymous.using(ownerless["manage_token"])
+    for caller, its_link, clicks in ((owner, link, 2), (admin, link, 2), (holder, ownerless, 1)):
+        counted(caller, its_link, clicks)
+    for parameters in ({}, {"tag": tag}, {"group_by": "link"}):
+        assert rows(stranger.analytics(**parameters).expect(200), "link") == {code_of(own): 1}
+        assert admin.analytics(**parameters).expect(200)["total_clicks"] == 0
+        assert [caller.analytics(**parameters).status for caller in (holder, anonymous)] == [403, 401]
+    assert holder.reset(ownerless).expect(200)["clicks"] == 0
+    assert admin.get(other).json["clicks"] == 1
+
+
+def test_only_an_admin_posts_clicks(owner, anonymous):
+    holder = anonymous.using(anonymous.shorten()["manage_token"])
+    clicks = [click(owner.shorten())]
+    assert [caller.post_clicks(clicks).status for caller in (owner, holder, anonymous)] == [403, 403, 401]
 
 
 def test_a_manage_token_can_neither_list_nor_create(anonymous):
@@ -64,6 +94,15 @@ def test_anonymous_callers_at_different_addresses_do_not_share_idempotency_keys(
     assert code_of(first) == code_of(again) != code_of(other)
 
 
+def test_anonymous_callers_behind_a_trusted_proxy_do_not_share_idempotency_keys(site):
+    proxy = site.serve("server.trusted_proxies=loopback").anonymous
+    first, again, other = (
+        proxy.request("POST", LINKS, {"long_url": URL}, {"Idempotency-Key": "k", "X-Forwarded-For": address}).json
+        for address in ("192.0.2.1", "192.0.2.1", "192.0.2.2")
+    )
+    assert code_of(first) == code_of(again) != code_of(other)
+
+
 def test_a_taken_alias_tells_nothing_of_its_link(owner, stranger):
     link = owner.shorten(OTHER_URL, custom_alias=unique())
     body = stranger.post(custom_alias=code_of(link)).body.decode()
@@ -76,4 +115,5 @@ def test_an_admin_may_manage_any_link_which_stays_its_owners(owner, admin):
     assert admin.get(link).expect(200) == link
     assert admin.patch(link, long_url=OTHER_URL).expect(200)["user_id"] == link["user_id"]
     assert (admin.codes(), owner.codes()) == ([], [code_of(link)])
+    assert admin.reset(link).expect(200)["user_id"] == link["user_id"]
     admin.delete(link).expect(204)

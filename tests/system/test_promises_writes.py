@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
@@ -153,6 +153,16 @@ def test_an_idempotency_key_has_1_to_255_characters(owner):
     for key in ("", "k" * 256):
         assert owner.post(idempotency_key=key).problem == (400, "invalid_idempotency_key")
     owner.shorten(idempotency_key="k" * 255)
+
+
+def test_a_retry_is_refused_while_the_first_request_is_in_flight(site):
+    owner = site.account(site.serve())
+    with ThreadPoolExecutor(2) as pool, site.writers_stalled():
+        calls = [pool.submit(owner.post, URL, "k") for _ in range(2)]
+        assert next(as_completed(calls)).result().problem == (409, "request_in_flight")
+    [first] = (call.result() for call in calls if call.result().status == 201)
+    assert owner.shorten(idempotency_key="k") == first.json
+    assert len(site.rows()) == 1
 
 
 def test_simultaneous_retries_make_one_link_across_processes(site):

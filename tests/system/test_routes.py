@@ -35,7 +35,7 @@ def test_a_method_that_a_path_lacks_gets_405_with_those_it_has(owner, route):
     for method in {*openapi.METHODS, "TRACE"} - allowed:
         reply = owner.request(method, path)
         assert reply.status == 405, method
-        assert set(reply.headers["Allow"].split(", ")) == allowed | {"HEAD"}
+        assert set(reply.headers["Allow"].split(", ")) == allowed | ({"HEAD"} if "GET" in allowed else set())
     assert owner.request("HEAD", path).status == owner.request("GET", path).status
 
 

@@ -12,6 +12,7 @@ from support.cases import URL
 
 LINKS = "/api/v1/links"
 BATCH = "/api/v1/links/batch"
+CLICKS = "/api/v1/clicks"
 # What a request raises when its server dies.
 DISCONNECTED = (OSError, http.client.HTTPException)
 
@@ -101,8 +102,21 @@ class Client:
     def page(self, **parameters):
         return self.request("GET", f"{LINKS}?{urlencode(parameters, doseq=True)}")
 
-    def visit(self, link):
-        return self.request("GET", "/" + quote(code_of(link)))
+    def visit(self, link, headers=None):
+        return self.request("GET", "/" + quote(code_of(link)), headers=headers)
+
+    def analytics(self, link=None, headers=None, **parameters):
+        """Of the whole account, unless a link is named."""
+        path = link_path(link) if link else "/api/v1"
+        return self.request("GET", f"{path}/analytics?{urlencode(parameters, doseq=True)}", headers=headers)
+
+    def post_clicks(self, clicks, idempotency_key=None):
+        """Takes the body, or an object for each line."""
+        body = clicks if isinstance(clicks, bytes) else "".join(json.dumps(click) + "\n" for click in clicks).encode()
+        return self._create(CLICKS, body, idempotency_key)
+
+    def reset(self, link):
+        return self.request("DELETE", link_path(link) + "/clicks")
 
     def shorten(self, long_url=URL, **fields):
         """Returns the new link."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import errno
 import fcntl
 import io
 import os
@@ -12,13 +13,15 @@ import subprocess
 import urllib.request
 from pathlib import Path
 
+import pytest
+
 from support.cases import ROOT, unique
 from support.client import Client
 from support.waiting import eventually
 
 BINARY = Path(os.environ.get("ATAJO_BINARY", ROOT / "build" / "release" / "atajo")).resolve()
 FREE_PORTS = ("--listen", "127.0.0.1:0", "--set", "server.ops_listen=127.0.0.1:0")
-DATABASES = ("links.db", "accounts.db", "catalogue.db")
+DATABASES = ("links.db", "accounts.db", "catalogue.db", "clicks.db")
 
 
 def environment(extra):
@@ -157,6 +160,17 @@ class Site:
         """Only for when no server runs: this doesn't take the writers' lock."""
         with contextlib.closing(sqlite3.connect(self.data / database)) as connection, connection:
             return connection.execute(statement).fetchall()
+
+    def fill_small_disk(self):
+        """Returns the file that takes all the room on the `small_disk`."""
+        ballast = self.data.parent / "ballast"
+        with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
+            ballast.write_bytes(bytes(16 << 20))
+        return ballast
+
+    def segments(self):
+        """The spool's, oldest first."""
+        return sorted((self.data / "spool").glob("*.clicks"))
 
     def assert_intact(self):
         for database in DATABASES:
