@@ -65,7 +65,8 @@ def send(load: Load, server: Server) -> Outcome:
 def interleave(load: Load, servers: Sequence[Server], rounds: int) -> list[list[Round]]:
     """Each server's rounds, taken in turns so that a drift in the machine's speed falls on all alike.
 
-    A round's CPU time runs until the server's next round, so work that it puts off is counted too.
+    A round's CPU time runs until the server's next round, so work that it puts off is counted too. The last
+    rounds end when the first server is idle.
     """
     for server in servers:
         send(replace(load, seconds=min(load.seconds, 0.3)), server)
@@ -75,6 +76,7 @@ def interleave(load: Load, servers: Sequence[Server], rounds: int) -> list[list[
         for index, server in enumerate(servers):
             clocks[index].append(server.cpu_seconds())
             outcomes[index].append(send(load, server))
+    servers[0].wait_until_idle()
     return [
         [
             Round(outcome, end - start)

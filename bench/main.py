@@ -4,11 +4,28 @@ import argparse
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 
+import clicks
+import history
+import links
 import machine
 import table
-from scenarios import SCENARIOS, Rig
+from rig import Rig
+
+SCENARIOS: dict[str, Callable[[Rig], list[table.Row]]] = {
+    "keep-alive": links.keep_alive,
+    "new-connection": links.new_connection,
+    "latency": links.latency,
+    "memory": links.memory,
+    "start": links.start,
+    "creations": links.creations,
+    "spooled": clicks.spooled,
+    "counted": clicks.counted,
+    "sustained": clicks.sustained,
+    "queries": history.queries,
+}
 
 
 def main() -> int:

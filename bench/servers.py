@@ -1,6 +1,7 @@
 """Starts the servers under test on the server's core, and reads what they use."""
 
 import ctypes
+import json
 import os
 import shutil
 import socket
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
 
 import fixtures
 from machine import ATAJO, PROGRAMS, ROOT, SERVER_CORE, WORK, BenchError, pinned
@@ -64,11 +66,32 @@ class Server:
     def wait_until_warm(self) -> float:
         return self.wait_until(lambda: self.metric("atajo_cache_entries") >= fixtures.LINKS, "cached every link", 0.05)
 
+    def wait_until_idle(self) -> None:
+        """Until it has done the work that it had put off."""
 
-def fetch(port: int, path: str) -> tuple[int, str]:
+        def idle() -> bool:
+            before = self.cpu_seconds()
+            time.sleep(0.6)
+            return self.cpu_seconds() - before < 0.05
+
+        self.wait_until(idle, "became idle")
+
+    def wait_until_counted(self, clicks: float) -> None:
+        """Fails unless exactly that many are."""
+        self.wait_until(lambda: self.metric("atajo_clicks_counted_total") == clicks, f"counted {clicks:,} clicks", 0.1)
+
+    def call(self, key: str, path: str, body: str | None = None) -> dict[str, Any]:
+        """A request to the API that must succeed: a POST, if it has a body."""
+        status, text = fetch(self.port, f"/api/v1/{path}", body, {"Authorization": f"Bearer {key}"})
+        if status >= 300:
+            raise BenchError(f"{self.name} answered {status} to {path}: {text}")
+        return dict(json.loads(text))
+
+
+def fetch(port: int, path: str, body: str | None = None, headers: dict[str, str] | None = None) -> tuple[int, str]:
     connection = HTTPConnection("127.0.0.1", port, timeout=120)
     try:
-        connection.request("GET", path, headers={"Connection": "close"})
+        connection.request("GET" if body is None else "POST", path, body, {"Connection": "close", **(headers or {})})
         reply = connection.getresponse()
         return reply.status, reply.read().decode()
     finally:
@@ -88,12 +111,12 @@ def log_of(name: str) -> Path:
 
 
 @contextmanager
-def running(name: str, port: int, *command: str | Path) -> Iterator[Server]:
+def running(name: str, port: int, *command: str | Path, core: int = SERVER_CORE) -> Iterator[Server]:
     # The user's own settings must not reach the server.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("ATAJO_")}
     with log_of(name).open("wb") as log:
         started = time.monotonic()
-        process = subprocess.Popen(pinned(SERVER_CORE, *command), stdout=log, stderr=log, env=environment)
+        process = subprocess.Popen(pinned(core, *command), stdout=log, stderr=log, env=environment)
     try:
         yield Server(name, port, process, started)
     finally:
@@ -112,21 +135,22 @@ def scratch() -> Iterator[Path]:
 
 
 @contextmanager
-def data_with_links() -> Iterator[Path]:
+def copy_of(data: Path) -> Iterator[Path]:
     with scratch() as folder:
-        shutil.copytree(fixtures.imported(), folder, dirs_exist_ok=True)
+        shutil.copytree(data, folder, dirs_exist_ok=True)
         # Or the kernel would write the copy out during a measurement.
         os.sync()
         yield folder
 
 
 def create_key(data: Path) -> str:
-    command: list[str | Path] = [ATAJO, "key", "create", "--user", "bench", "--data", data]
+    """For the user who owns imported links."""
+    command: list[str | Path] = [ATAJO, "key", "create", "--user", "admin", "--admin", "--data", data]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
 @contextmanager
-def atajo(data: Path, roles: str = "", settings: Sequence[str] = ()) -> Iterator[Server]:
+def atajo(data: Path, roles: str = "", settings: Sequence[str] = (), core: int = SERVER_CORE) -> Iterator[Server]:
     """Every role runs unless some are named. It doesn't wait for the server to be ready."""
     port, ops_port = free_ports(2)
     command: list[str | Path] = [ATAJO, "serve", "--data", data, "--listen", f"127.0.0.1:{port}", "--threads", "1"]
@@ -134,15 +158,16 @@ def atajo(data: Path, roles: str = "", settings: Sequence[str] = ()) -> Iterator
         command += ["--roles", roles]
     for setting in (f"server.ops_listen=127.0.0.1:{ops_port}", "limits.enabled=false", *settings):
         command += ["--set", setting]
-    with running(f"atajo-{roles}" if roles else "atajo", port, *command) as server:
+    with running(f"atajo-{roles}" if roles else "atajo", port, *command, core=core) as server:
         server.ops_port = ops_port
         yield server
 
 
 @contextmanager
-def warm_atajo(roles: str = "", settings: Sequence[str] = ()) -> Iterator[Server]:
-    with data_with_links() as data, atajo(data, roles, settings) as server:
+def warm_atajo(data: Path, roles: str = "", settings: Sequence[str] = ()) -> Iterator[Server]:
+    with atajo(data, roles, settings) as server:
         server.wait_until_warm()
+        server.wait_until_idle()
         yield server
 
 

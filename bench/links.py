@@ -1,58 +1,15 @@
-"""What is measured. A scenario is a function that returns rows of the table; list a new one in SCENARIOS."""
+"""The scenarios about redirects and links."""
 
-import functools
 import os
 import statistics
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
 import fixtures
 import servers
-from load import Load, Round, interleave, per_cpu_second, send
-from servers import Server
+from load import Load, Round, interleave, send
+from rig import Rig, efficiency
 from table import Row
-
-
-@dataclass
-class Rig:
-    """What the scenarios of a run share. Each server starts when it is first wanted, and stops with `stack`."""
-
-    stack: ExitStack
-    quick: bool
-
-    def rounds(self, full: int) -> int:
-        return max(2, full // 5) if self.quick else full
-
-    @functools.cached_property
-    def atajo(self) -> Server:
-        return self.stack.enter_context(servers.warm_atajo("redirect"))
-
-    @functools.cached_property
-    def nginx(self) -> Server:
-        return self.stack.enter_context(servers.nginx())
-
-    @functools.cached_property
-    def no_parse(self) -> Server:
-        return self.stack.enter_context(servers.no_parse())
-
-
-def efficiency(rig: Rig, measure: str, atajo: Server, load: Load, target: float) -> Row:
-    """Requests per CPU second, with `target` as a ratio to nginx's."""
-    ours, theirs, limit = interleave(load, [atajo, rig.nginx, rig.no_parse], rig.rounds(20))
-    base = per_cpu_second(theirs)
-    ratio = per_cpu_second(ours) / base
-    ratios = (per_cpu_second([a]) / per_cpu_second([b]) for a, b in zip(ours, theirs, strict=True))
-    low, _, high = statistics.quantiles(ratios)
-    return Row(
-        f"Redirects per CPU second, {measure}",
-        f"{per_cpu_second(ours):,.0f}: **{ratio:.2f}x** nginx (quartiles {low:.2f} to {high:.2f})",
-        f"nginx {base:,.0f}; no parsing {per_cpu_second(limit):,.0f} ({per_cpu_second(limit) / base:.2f}x)",
-        f"at least {target}x",
-        ratio >= target,
-    )
 
 
 def keep_alive(rig: Rig) -> list[Row]:
@@ -92,7 +49,7 @@ def memory(rig: Rig) -> list[Row]:
 
 def start(rig: Rig) -> list[Row]:
     ready, warm = [], []
-    with servers.data_with_links() as data:
+    with servers.copy_of(fixtures.imported()) as data:
         for _ in range(rig.rounds(5)):
             with servers.atajo(data) as server:
                 ready.append(server.wait_until_ready())
@@ -122,11 +79,10 @@ def syncs_per_second(path: Path, seconds: float) -> float:
 
 
 def creations(rig: Rig) -> list[Row]:
-    with servers.data_with_links() as data:
+    with servers.copy_of(fixtures.imported()) as data:
         # One long round, since pauses would let the server catch up on its background work for free.
         load = Load(seconds=rig.rounds(20), key=servers.create_key(data))
-        with servers.atajo(data) as server:
-            server.wait_until_warm()
+        with servers.warm_atajo(data) as server:
             outcome = send(load, server)
         syncs = syncs_per_second(data / "appended", 2)
     rate = outcome.requests / outcome.seconds
@@ -139,13 +95,3 @@ def creations(rig: Rig) -> list[Row]:
             rate >= 5000,
         )
     ]
-
-
-SCENARIOS: dict[str, Callable[[Rig], list[Row]]] = {
-    "keep-alive": keep_alive,
-    "new-connection": new_connection,
-    "latency": latency,
-    "memory": memory,
-    "start": start,
-    "creations": creations,
-}
