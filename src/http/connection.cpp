@@ -32,7 +32,7 @@ void Connection::advance(Context& context, std::span<char> buffer) {
   const Phase now = phase();
   if (now == Phase::working || now == Phase::finished) return;
   if (now != Phase::sending) {
-    read(context, buffer);
+    if (const std::string_view bytes = read(context, buffer); !bytes.empty()) session_.receive(context, bytes);
   } else if (unsent_.empty()) {
     session_.receive(context, {});
   }
@@ -55,18 +55,28 @@ void Connection::close() {
   std::string().swap(unsent_);
 }
 
-void Connection::read(Context& context, std::span<char> buffer) {
+std::string_view Connection::read(Context& context, std::span<char> buffer) {
   const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
   if (size > 0) {
     moved_ += static_cast<std::size_t>(size);
-    session_.receive(context, {buffer.data(), static_cast<std::size_t>(size)});
-  } else if (size == 0) {
+    return {buffer.data(), static_cast<std::size_t>(size)};
+  }
+  if (size == 0) {
     // We read only when every whole request is answered, so a client that half-closes has had all its replies.
     abandon(context, Refusal::incomplete_request);
     close();
   } else if (errno != EAGAIN) {
     close();
   }
+  return {};
+}
+
+void Connection::answer(Context& context, std::string_view bytes) {
+  if (bytes.empty()) return;
+  session_.receive(context, bytes);
+  unsent_ = context.replies.bytes();
+  sent_ = 0;
+  context.replies.clear();
 }
 
 void Connection::flush(Context& context) {

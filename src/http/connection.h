@@ -32,6 +32,12 @@ class Connection {
   /// Takes the step that its phase calls for, reading into `buffer`.
   void advance(Context& context, std::span<char> buffer);
 
+  /// The same step in three parts, for a connection that is idle, so that a loop can take each part for many at once.
+  /// read() returns the start of `buffer`, and answer() keeps the replies for flush().
+  std::string_view read(Context& context, std::span<char> buffer);
+  void answer(Context& context, std::string_view bytes);
+  void flush(Context& context);
+
   /// As Session's, and they send the replies.
   void resume(Context& context, const Outcome& outcome);
   void abandon(Context& context, Refusal reason);
@@ -52,9 +58,6 @@ class Connection {
   [[nodiscard]] std::size_t held() const { return unsent_.size(); }
 
  private:
-  void read(Context& context, std::span<char> buffer);
-  void flush(Context& context);
-
   /// Returns how much of `bytes` is dealt with.
   std::size_t send(std::string_view bytes);
 

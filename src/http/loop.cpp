@@ -13,6 +13,7 @@ namespace atajo::http {
 namespace {
 
 constexpr std::size_t events_per_turn = 256;
+constexpr std::size_t connections_per_stage = 32;
 
 /// A body or a reply counts as moving each time this much of it has, so a dribble times out like a stall.
 constexpr std::uint64_t progress_step = 16 << 10;
@@ -100,6 +101,7 @@ void Loop::run() {
         on_event(*static_cast<Slot*>(event.data.ptr), event.events);
       }
     }
+    serve_woken();
     if (held_ > options_.reply_memory) shed_unread_replies();
     if (now_ >= next_sweep) {
       sweep();
@@ -195,7 +197,9 @@ void Loop::adopt(Connection connection) {
 
 void Loop::on_event(Slot& slot, std::uint32_t events) {
   if (slot.phase == Phase::finished) return;
-  if (slot.phase != Phase::working) {
+  if (slot.phase == Phase::idle) {
+    woken_.push_back(&slot);
+  } else if (slot.phase != Phase::working) {
     slot.connection.advance(context_, buffer_);
     settle(slot);
   } else if ((events & (EPOLLERR | EPOLLHUP)) != 0) {
@@ -204,6 +208,25 @@ void Loop::on_event(Slot& slot, std::uint32_t events) {
     // Few clients send anything while they wait, so only those that do pay for a change to epoll.
     watch_slot(slot, 0);
   }
+}
+
+void Loop::serve_woken() {
+  // The turn's other events may have closed some, or drained them.
+  std::erase_if(woken_, [](const Slot* slot) { return slot->phase != Phase::idle; });
+  for (std::span<Slot*> rest = woken_; !rest.empty();) {
+    std::array<std::string_view, connections_per_stage> inputs;
+    std::size_t count = 0;
+    for (std::span<char> room = buffer_;
+         count < std::min(rest.size(), inputs.size()) && room.size() >= buffer_.size() / 2; ++count) {
+      inputs[count] = rest[count]->connection.read(context_, room);
+      room = room.subspan(inputs[count].size());
+    }
+    for (std::size_t i = 0; i < count; ++i) rest[i]->connection.answer(context_, inputs[i]);
+    for (Slot* slot : rest.first(count)) slot->connection.flush(context_);
+    for (Slot* slot : rest.first(count)) settle(*slot);
+    rest = rest.subspan(count);
+  }
+  woken_.clear();
 }
 
 void Loop::settle(Slot& slot) {

@@ -10,6 +10,7 @@
 #include <span>
 #include <thread>
 #include <variant>
+#include <vector>
 
 #include "base/file.h"
 #include "http/connection.h"
@@ -97,6 +98,10 @@ class Loop {
 
   void on_event(Slot& slot, std::uint32_t events);
 
+  /// Reads from many idle connections, then answers them all, then sends. Each stage runs with its own code still in
+  /// the processor's caches, which the kernel's network code would empty between two requests.
+  void serve_woken();
+
   /// Brings the loop's view of a connection up to date. Every call on one is followed by this.
   void settle(Slot& slot);
   void submit_jobs(Slot& slot);
@@ -119,9 +124,10 @@ class Loop {
   Outage accepting_;
   std::span<const std::unique_ptr<Loop>> loops_;
 
-  std::list<Slot> slots_;    ///< In the order of their last progress, oldest first.
-  std::list<Slot> retired_;  ///< Kept until the turn ends, because its events may still name them.
-  std::size_t held_ = 0;     ///< Bytes of replies that clients have yet to take.
+  std::list<Slot> slots_;     ///< In the order of their last progress, oldest first.
+  std::list<Slot> retired_;   ///< Kept until the turn ends, because its events may still name them.
+  std::vector<Slot*> woken_;  ///< Idle connections that have an event in this turn.
+  std::size_t held_ = 0;      ///< Bytes of replies that clients have yet to take.
   Deadline now_;
   bool listener_watched_ = false;
   bool running_ = true;
