@@ -96,6 +96,9 @@ struct EntryEqual {
   using is_transparent = void;
   bool operator()(const Entry* a, const Entry* b) const { return a == b; }
   bool operator()(const Entry* entry, const Key& key) const {
+    // This is nearly always the entry, and its destination is read next.
+    __builtin_prefetch(entry->text() + 32);
+    __builtin_prefetch(entry->text() + 96);
     return entry->code() == key.code && entry->domain() == key.domain;
   }
 };
@@ -113,6 +116,8 @@ class Entries {
   [[nodiscard]] std::size_t bytes() const { return small_.bytes + main_.bytes; }
 
   [[nodiscard]] Entry* find(const Key& key) const {
+    // In a large cache each step of a lookup waits for memory, so the table's two reads are started together.
+    table_.prefetch(key);
     const auto found = table_.find(key);
     return found == table_.end() ? nullptr : *found;
   }
