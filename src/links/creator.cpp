@@ -58,7 +58,7 @@ Result<Creation> LinkCreator::create(const Caller& caller, std::span<const Resul
 
   if (turn) TRY(turn->secure(deadline));
   TRY(insert(caller, claim, creation.results, deadline));
-  TRY(announce(claim, creation.results, deadline));
+  if (claim.replay) TRY(announce_again(creation.results, deadline));
   return creation;
 }
 
@@ -87,7 +87,9 @@ Result<void> LinkCreator::insert(const Caller& caller, const Claim& claim, Resul
     std::vector<LinkRepository::New> batch;
     batch.reserve(waiting.size());
     for (const std::size_t place : waiting) batch.push_back(name_link(*results[place], claim, place, attempt));
-    const std::vector<Outcome> outcomes = TRY(links_.insert(batch, caller.actor(), deadline));
+    const std::vector<Outcome> outcomes = TRY(claim.replay ? links_.insert(batch, caller.actor(), deadline)
+                                                           : links_.publish(batch, caller.actor(), deadline));
+    if (!claim.replay) created_.add(static_cast<std::uint64_t>(std::ranges::count(outcomes, Outcome::applied)));
 
     std::vector<std::size_t> collided;
     for (std::size_t i = 0; i < batch.size(); ++i) {
@@ -104,22 +106,16 @@ Result<void> LinkCreator::insert(const Caller& caller, const Claim& claim, Resul
   return {};
 }
 
-Result<void> LinkCreator::announce(const Claim& claim, const Results& results, Deadline deadline) {
-  std::vector<Link> links;
+/// A replay's answer is the first one again, but the links may have been edited since.
+Result<void> LinkCreator::announce_again(const Results& results, Deadline deadline) {
+  std::vector<LinkKey> keys;
   for (const Result<Created>& result : results) {
-    if (result) links.push_back(result->link);
+    if (result) keys.push_back(result->link.key);
   }
-  if (claim.replay) {
-    // The answer is the first one again, but the links may have been edited since.
-    std::vector<LinkKey> keys(links.size());
-    std::ranges::transform(links, keys.begin(), &Link::key);
-    auto current = TRY(links_.get(keys, Freshness::latest, deadline));
-    links.clear();
-    for (std::optional<Link>& link : current) {
-      if (link) links.push_back(std::move(*link));
-    }
-  } else {
-    created_.add(links.size());
+  auto current = TRY(links_.get(keys, Freshness::latest, deadline));
+  std::vector<Link> links;
+  for (std::optional<Link>& link : current) {
+    if (link) links.push_back(std::move(*link));
   }
   links_.announce(links, deadline);
   return {};

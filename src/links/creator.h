@@ -36,7 +36,7 @@ class LinkCreator {
 
   [[nodiscard]] Result<Created> prepare(const Caller& caller, const Result<Draft>& draft, Time time) const;
   Result<void> insert(const Caller& caller, const Claim& claim, Results& results, Deadline deadline);
-  Result<void> announce(const Claim& claim, const Results& results, Deadline deadline);
+  Result<void> announce_again(const Results& results, Deadline deadline);
 
   LinkRepository& links_;
   Claims& claims_;

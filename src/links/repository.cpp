@@ -45,6 +45,31 @@ Result<std::vector<Outcome>> LinkRepository::insert(std::span<const New> links, 
   return settle(store_, &LinkStore::insert, changes, deadline);
 }
 
+Result<std::vector<Outcome>> LinkRepository::publish(std::span<const New> links, std::string_view actor,
+                                                     Deadline deadline) {
+  Publication own{.links = links, .actor = actor};
+  TRY(publishing_.join(own, deadline, [&](Group<Publication>::Take take) { return publish_all(take(), deadline); }));
+  return std::move(own.outcomes);
+}
+
+Result<void> LinkRepository::publish_all(const std::vector<Publication*>& publications, Deadline deadline) {
+  std::vector<Change> changes;
+  for (const Publication* publication : publications) {
+    for (const auto& [link, token] : publication->links) changes.push_back(change_to(link, token, publication->actor));
+  }
+  const std::vector<Outcome> outcomes = TRY(settle(store_, &LinkStore::insert, changes, deadline));
+  std::vector<Link> applied;
+  applied.reserve(changes.size());
+  auto outcome = outcomes.begin();
+  for (Publication* publication : publications) {
+    for (const New& each : publication->links) {
+      if (publication->outcomes.emplace_back(*outcome++) == Outcome::applied) applied.push_back(each.link);
+    }
+  }
+  announce(applied, deadline);
+  return {};
+}
+
 Result<std::vector<Link>> LinkRepository::replace(std::vector<Revision> revisions, std::string_view actor,
                                                   Deadline deadline) {
   std::vector<Change> changes;

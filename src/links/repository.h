@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
+#include "base/group.h"
 #include "links/cache.h"
 #include "links/catalogue.h"
 #include "links/link.h"
@@ -37,6 +38,10 @@ class LinkRepository {
   /// Each outcome is applied or refused. The caller announces the links, or leaves that to the change log.
   Result<std::vector<Outcome>> insert(std::span<const New> links, std::string_view actor, Deadline deadline);
 
+  /// Inserts links that are tried for the first time, and announces those that were applied. Concurrent calls share one
+  /// write to the store and one to the catalogue.
+  Result<std::vector<Outcome>> publish(std::span<const New> links, std::string_view actor, Deadline deadline);
+
   /// Gives each `after` its version and time, and writes it unless the link has changed since `before`. Announces and
   /// returns those that it wrote.
   Result<std::vector<Link>> replace(std::vector<Revision> revisions, std::string_view actor, Deadline deadline);
@@ -50,11 +55,20 @@ class LinkRepository {
   void announce(std::span<const Link> links, Deadline deadline);
 
  private:
+  struct Publication {
+    std::span<const New> links;
+    std::string_view actor;
+    std::vector<Outcome> outcomes;
+  };
+
+  Result<void> publish_all(const std::vector<Publication*>& publications, Deadline deadline);
+
   LinkStore& store_;
   LinkCache& cache_;
   Catalogue& catalogue_;
   const Clock& clock_;
   Outage indexing_;
+  Group<Publication> publishing_{"The link store"};
 };
 
 Failure no_such_link(const LinkKey& key);

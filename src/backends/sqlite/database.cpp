@@ -13,6 +13,7 @@
 #include "backends/sqlite/connection.h"
 #include "backends/sqlite/migrate.h"
 #include "base/file.h"
+#include "base/group.h"
 
 namespace atajo::sqlite {
 namespace {
@@ -84,66 +85,25 @@ class Readers {
   std::size_t opened_ = 0;
 };
 
-/// Group commit. Writers queue while a commit is in progress; then the first of them runs them all in one
-/// transaction, so that they share one sync.
+/// Runs concurrent writes in one transaction, so that they share one sync.
 class Writer {
  public:
   Writer(std::unique_ptr<Connection> connection, WriteLock lock)
-      : connection_(std::move(connection)), lock_(std::move(lock)) {}
+      : connection_(std::move(connection)), lock_(std::move(lock)), group_(connection_->path()) {}
 
   Result<void> write(Deadline deadline, sql::Database::Work work) {
     Entry entry{.work = work};
-    std::unique_lock lock(mutex_);
-    queue_.push_back(&entry);
-    if (!entry.wake.wait_until(lock, deadline, [&] { return entry.taken || !committing_; })) {
-      std::erase(queue_, &entry);
-      return too_busy(connection_->path());
-    }
-    if (entry.taken) {
-      // Another thread holds our work now, so we can't leave before it is done.
-      entry.wake.wait(lock, [&] { return entry.done; });
-      return entry.result;
-    }
-
-    committing_ = true;
-    // On a busy core, writers that are about to queue haven't had their turn, and each would pay for a commit.
-    for (std::size_t seen = 0; seen < queue_.size() && !passed(deadline); lock.lock()) {
-      seen = queue_.size();
-      lock.unlock();
-      std::this_thread::yield();
-    }
-    lock.unlock();
-    std::vector<Entry*> group;
-    const Result<void> committed = lock_.hold(deadline, [&] {
-      group = take_queue();
-      return commit(group, deadline);
-    });
-    lock.lock();
-    committing_ = false;
-    std::erase(queue_, &entry);
-    for (Entry* member : group) {
-      if (!committed) member->result = committed;
-      member->done = true;
-      member->wake.notify_one();
-    }
-    if (!queue_.empty()) queue_.front()->wake.notify_one();
-    return committed ? entry.result : committed;
+    TRY(group_.join(entry, deadline, [&](Group<Entry>::Take take) {
+      return lock_.hold(deadline, [&] { return commit(take(), deadline); });
+    }));
+    return entry.result;
   }
 
  private:
   struct Entry {
     sql::Database::Work work;
-    std::condition_variable wake;
-    bool taken = false;
-    bool done = false;
     Result<void> result;
   };
-
-  std::vector<Entry*> take_queue() {
-    const std::lock_guard lock(mutex_);
-    for (Entry* entry : queue_) entry->taken = true;
-    return std::exchange(queue_, {});
-  }
 
   Result<void> commit(const std::vector<Entry*>& group, Deadline deadline) {
     connection_->set_deadline(deadline);
@@ -163,9 +123,7 @@ class Writer {
 
   const std::unique_ptr<Connection> connection_;
   WriteLock lock_;
-  std::mutex mutex_;
-  std::vector<Entry*> queue_;
-  bool committing_ = false;
+  Group<Entry> group_;
 };
 
 class Database final : public sql::Database {
@@ -191,10 +149,11 @@ Result<std::unique_ptr<sql::Database>> open(const std::string& path, const sql::
   writer->set_deadline(deadline);
   // Codes are random, so writes land all over an index: a large cache holds its pages, and a long WAL lets one
   // checkpoint serve many changes to each.
-  TRY(writer->run_script(
-      fmt::format("PRAGMA synchronous = {}; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY; "
-                  "PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 67108864",
-                  durability == Durability::synced ? "FULL" : "NORMAL")));
+  TRY(
+      writer->run_script(fmt::format("PRAGMA synchronous = {}; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY; "
+                                     "PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 32768; "
+                                     "PRAGMA journal_size_limit = 167772160",
+                                     durability == Durability::synced ? "FULL" : "NORMAL")));
 
   const auto use_wal = [&] { return writer->run_script("PRAGMA journal_mode = WAL"); };
   if (TRY(needs_migration(*writer, schema))) {

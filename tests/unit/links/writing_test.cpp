@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "links/link_format.h"
 #include "support/links.h"
 
@@ -24,6 +26,19 @@ class Creating : public TwoNodes {
 TEST_F(Creating, AnswersForEachDraftInOrder) {
   EXPECT_THAT(codes_of(must(node.create({plain, invalid("invalid_url", ""), named, named}))),
               ::testing::ElementsAre(::testing::MatchesRegex("[0-9A-Za-z]{7}"), "invalid_url", "named", "alias_taken"));
+}
+
+TEST_F(Creating, GivesEachOfManyConcurrentCallersItsOwnAnswersAndTheAliasToOne) {
+  std::vector<std::vector<std::string>> codes(32);
+  {
+    std::vector<std::jthread> callers;
+    callers.reserve(codes.size());
+    for (auto& own : codes) callers.emplace_back([&] { own = codes_of(must(node.create({named, plain}))); });
+  }
+  EXPECT_EQ(std::ranges::count(codes, "named", [](const auto& own) { return own.front(); }), 1);
+  EXPECT_THAT(codes, ::testing::Each(::testing::ElementsAre(::testing::AnyOf("named", "alias_taken"),
+                                                            ::testing::MatchesRegex("[0-9A-Za-z]{7}"))));
+  EXPECT_EQ(stored_links(), codes.size() + 1);
 }
 
 TEST_F(Creating, RepeatsAWriteWhoseOutcomeIsUnknownAndMakesOneLink) {
