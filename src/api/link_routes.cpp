@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
+#include <algorithm>
 
 #include "api/identity.h"
 #include "api/query.h"
@@ -103,7 +103,7 @@ std::vector<std::size_t> places_in_order(const LinkFilter& filter, std::span<con
     return static_cast<std::int64_t>(filter.order == LinkOrder::clicks ? total.clicks : total.human_clicks);
   };
   std::vector<std::size_t> places(totals.size());
-  std::iota(places.begin(), places.end(), 0);
+  for (std::size_t place = 0; place < places.size(); ++place) places[place] = place;
   if (filter.order != LinkOrder::created_at) {
     std::ranges::sort(
         places, {}, [&](std::size_t place) { return std::pair(filter.ascending ? rank(place) : -rank(place), place); });

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "api/page.html.h"
-#include "base/json.h"
 
 namespace atajo::api {
 namespace {

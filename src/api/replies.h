@@ -3,19 +3,15 @@
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
 #include "base/result.h"
 #include "http/message.h"
-
-namespace boost::json {
-class value;
-class object;
-}  // namespace boost::json
 
 /// The shapes of what the service sends.
 namespace atajo::api {
 
 http::Response text_reply(std::string_view content_type, std::string body, unsigned status = 200);
-http::Response json_reply(const boost::json::value& body, unsigned status = 200);
+http::Response json_reply(const json::value& body, unsigned status = 200);
 
 /// A small page for a visitor. `content` is HTML: no user's text may go in it.
 http::Response page_reply(unsigned status, std::string_view title, std::string_view content);
@@ -23,7 +19,7 @@ http::Response page_reply(unsigned status, std::string_view title, std::string_v
 unsigned status_of(const Error& error);
 
 /// An RFC 9457 problem.
-boost::json::object problem(const Error& error);
+json::object problem(const Error& error);
 http::Response problem_reply(const Error& error);
 http::Response problem_reply(unsigned status, std::string_view code, std::string_view detail);
 

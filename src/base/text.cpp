@@ -13,7 +13,6 @@
 
 #include <cassert>
 #include <cstdint>
-#include <numeric>
 #include <ranges>
 
 #include "base/quantity.h"
@@ -162,7 +161,7 @@ std::string quote(std::string_view text) {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t j = 0; j < row.size(); ++j) row[j] = j;
   for (const char from : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j <= b.size(); ++j) {

@@ -57,6 +57,10 @@ Result<std::unique_ptr<Connection>> Connection::open(const std::string& path) {
   connection->handle_.reset(handle);
   if (status != SQLITE_OK) return connection->failure();
 
+  // Keeping the WAL's files after the last close lets a server start, and redirect, on a disk that has since filled.
+  int persist = 1;
+  sqlite3_file_control(handle, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+
   const auto keep_waiting = [](void* self, int /*attempts*/) {
     std::this_thread::sleep_for(1ms);
     return passed(static_cast<Connection*>(self)->deadline_) ? 0 : 1;
