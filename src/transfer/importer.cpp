@@ -15,18 +15,15 @@ constexpr std::size_t batch_rows = 10'000;
 constexpr std::uint64_t batch_bytes = 8 << 20;
 constexpr Duration batch_time = 60s;
 
-/// Whose a link is doesn't matter here: an export holds everyone's, and importing it again must change nothing.
-std::uint64_t fingerprint(const Link& link) { return digest_number({link.destination}); }
-
 Result<Status> read_status(const std::string& cell) {
   if (const auto status = cell.empty() ? Status::active : parse_status(ascii_lower(cell))) return *status;
   return invalid("invalid_row",
                  fmt::format("{} is not a status. Use one of: {}.", quote(cell), fmt::join(status_names, ", ")));
 }
 
-Error taken(const Link& link) {
+Error taken(const Link& link, std::string_view how) {
   return fail(Error::Kind::conflict, "alias_taken",
-              fmt::format("The code {} already leads somewhere else, and is never overwritten.", quote(link.key.code)))
+              fmt::format("The code {} {}, and is never overwritten.", quote(link.key.code), how))
       .error();
 }
 
@@ -83,12 +80,17 @@ Result<void> Importer::store(const std::vector<NumberedRow>& rows) {
   const Deadline deadline = deadline_in(batch_time);
   const Holders holders = TRY(options_.dry_run ? rehearse(links, deadline) : insert(links, deadline));
   for (std::size_t i = 0; i < links.size(); ++i) {
-    if (!holders[i]) {
+    const Link& link = links[i].link;
+    const std::optional<Holder>& holder = holders[i];
+    if (!holder) {
       ++tally_.imported;
-    } else if (holders[i] == fingerprint(links[i].link)) {
-      ++tally_.present;
+    } else if (holder->destination_hash != holder_of(link).destination_hash) {
+      refusals.emplace_back(numbers[i], taken(link, "already leads somewhere else"));
+    } else if (holder->active && link.status != Status::active) {
+      refusals.emplace_back(numbers[i],
+                            taken(link, fmt::format("is {} in the file but active here", name_of(link.status))));
     } else {
-      refusals.emplace_back(numbers[i], taken(links[i].link));
+      ++tally_.present;
     }
   }
 
@@ -96,6 +98,11 @@ Result<void> Importer::store(const std::vector<NumberedRow>& rows) {
   for (const auto& [number, error] : refusals) options_.on_refusal(number, error);
   tally_.refused += refusals.size();
   return {};
+}
+
+Importer::Holder Importer::holder_of(const Link& link) const {
+  return {.destination_hash = digest_number({link.destination}),
+          .active = link.status_at(clock_.now()) == Status::active};
 }
 
 Result<Importer::Holders> Importer::insert(const std::vector<LinkRepository::New>& links, Deadline deadline) {
@@ -108,7 +115,7 @@ Result<Importer::Holders> Importer::insert(const std::vector<LinkRepository::New
   auto holder = stored.begin();
   Holders holders(links.size());
   for (std::size_t i = 0; i < links.size(); ++i) {
-    if (outcomes[i] == Outcome::refused) holders[i] = fingerprint(holder++->value_or(Link{}));
+    if (outcomes[i] == Outcome::refused) holders[i] = holder_of(holder++->value_or(Link{}));
   }
   return holders;
 }
@@ -120,8 +127,8 @@ Result<Importer::Holders> Importer::rehearse(const std::vector<LinkRepository::N
   Holders holders(links.size());
   for (std::size_t i = 0; i < links.size(); ++i) {
     if (const std::optional<Link>& holder = stored[i]) {
-      holders[i] = fingerprint(*holder);
-    } else if (const auto [earlier, first] = rehearsed_.try_emplace(keys[i].code, fingerprint(links[i].link)); !first) {
+      holders[i] = holder_of(*holder);
+    } else if (const auto [earlier, first] = rehearsed_.try_emplace(keys[i].code, holder_of(links[i].link)); !first) {
       holders[i] = earlier->second;
     }
   }

@@ -40,8 +40,16 @@ class Importer {
   [[nodiscard]] Result<Link> to_link(const Result<ImportRow>& row) const;
   Result<void> store(const std::vector<NumberedRow>& rows);
 
-  /// For each link, nothing if it went in, or else the fingerprint of the link that has its code.
-  using Holders = std::vector<std::optional<std::uint64_t>>;
+  /// As much of the link that has a code as tells whether a row is already there. Whose it is doesn't matter: an export
+  /// holds everyone's links, and importing it again must change nothing.
+  struct Holder {
+    std::uint64_t destination_hash;
+    bool active;
+  };
+  [[nodiscard]] Holder holder_of(const Link& link) const;
+
+  /// For each link, nothing if it went in.
+  using Holders = std::vector<std::optional<Holder>>;
   Result<Holders> insert(const std::vector<LinkRepository::New>& links, Deadline deadline);
   Result<Holders> rehearse(const std::vector<LinkRepository::New>& links, Deadline deadline);
 
@@ -50,7 +58,7 @@ class Importer {
   const Clock& clock_;
   const ImportOptions options_;
   ImportTally tally_;
-  std::unordered_map<std::string, std::uint64_t> rehearsed_;  ///< In a dry run: the fingerprint of each code so far.
+  std::unordered_map<std::string, Holder> rehearsed_;  ///< In a dry run: the codes so far.
 };
 
 }  // namespace atajo

@@ -104,11 +104,13 @@ Result<ImportRow> Layout::read(const CsvRow& row) const {
                                  "double quotes.",
                                  quote({&delimiter_, 1})));
     }
-    if (i >= columns_.size() || columns_[i] == nullptr) continue;
-    if (cell.find_first_of("\r\n") != std::string::npos) {
+    const bool wanted = i < columns_.size() && columns_[i] != nullptr;
+    // Notes may run over several lines, but lines that look like links were meant as rows.
+    const std::string_view below = std::string_view(cell).substr(std::min(cell.find_first_of("\r\n"), cell.size()));
+    if (wanted ? !below.empty() : below.contains(delimiter_) && below.contains("://")) {
       return invalid("invalid_row", "A cell holds a line break, so a stray \" may have joined it with the rows below.");
     }
-    fields.*columns_[i] = unguarded(cell);
+    if (wanted) fields.*columns_[i] = unguarded(cell);
   }
   return fields;
 }

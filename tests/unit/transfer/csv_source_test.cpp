@@ -72,6 +72,8 @@ TEST(CsvSource, RefusesARowThatAMissingOrStrayQuoteWouldCorrupt) {
   EXPECT_THAT(read("code,url\r\n\r\na,https://e.example/x,y\r\nb,\"https://e.example/\r\nc,d\"\r\ne,f\r\ng,\"h\r\n"),
               ElementsAre(HasSubstr("3: It has more cells"), HasSubstr("4: A cell holds a line break"), "e f",
                           HasSubstr("Row 6 opens a \"")));
+  EXPECT_THAT(read("code,url,title\na,http://e,\"Best\" deal\nb,http://e,\"ok\"\nc,http://e,x\n"),
+              ElementsAre(HasSubstr("2: A cell holds a line break"), "c http://e"));
   EXPECT_THAT(read("code,url\na,\"" + std::string(3 << 20, 'x')), ElementsAre(HasSubstr("Row 2 is longer than 1 MiB")));
   EXPECT_THAT(read("code,url\na,b" + std::string(3 << 20, ',')), ElementsAre(HasSubstr("Row 2 is longer than 1 MiB")));
 }
