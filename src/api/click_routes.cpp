@@ -11,7 +11,6 @@
 #include "base/crypto.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "links/repository.h"
 
 namespace atajo::api {
 namespace {
@@ -22,7 +21,9 @@ constexpr std::size_t most_refusals_listed = 10'000;
 /// Turns the lines of one post into visits, and owns the texts that those borrow.
 class PostReader {
  public:
-  PostReader(const ClickApi& api, Deadline deadline) : api_(api), deadline_(deadline) {}
+  /// Lines are judged as at the time of the claim, so that a replay gets the first answer.
+  PostReader(const ClickApi& api, Claim claim, Deadline deadline)
+      : api_(api), claim_(std::move(claim)), deadline_(deadline) {}
 
   Result<Visit> read(std::string_view line) {
     // A log is full of bytes that visitors chose, so bad ones spoil only their own line.
@@ -30,8 +31,8 @@ class PostReader {
     const JsonFields fields =
         TRY(JsonFields::of(value, {"code", "time", "ip", "user_agent", "referrer", "domain", "qr"}));
     Visit visit;
-    visit.time = TRY(parse_time(TRY(fields.required_text("time")), BareDate::start_of_day));
-    TRY(api_.recorder.check_posted_time(visit.time));
+    const Time stated = TRY(parse_time(TRY(fields.required_text("time")), BareDate::start_of_day));
+    visit.time = TRY(posted_time(stated, claim_.time));
     if (const std::string_view ip = TRY(fields.text("ip")).value_or(""); !ip.empty()) {
       const std::optional<IpAddress> address = IpAddress::parse(ip);
       if (!address) return JsonFields::must_be("ip", "an IPv4 or IPv6 address, without a port");
@@ -59,12 +60,17 @@ class PostReader {
     const auto [entry, added] = links_.try_emplace(std::string(code));
     Resolution& link = entry->second;
     if (added) TRY(api_.resolver.resolve("", code, deadline_, link));
-    link.target.destination = std::string();
+    if (added && link.found && claim_.replay) {
+      const std::optional<Link> stored = TRY(api_.links.get({.code = link.code}, deadline_));
+      link.found = stored && stored->created_at <= claim_.time;
+    }
+    std::string().swap(link.target.destination);
     if (!link.found) return no_such_link({.code = entry->first});
     return &link;
   }
 
   const ClickApi& api_;
+  const Claim claim_;
   const Deadline deadline_;
   std::unordered_map<std::string, Resolution> links_;
   std::deque<std::string> texts_;
@@ -86,7 +92,8 @@ Result<http::Response> post_clicks(const ClickApi& api, const Call& call) {
   std::unique_ptr<Claims::Turn> turn;
   if (key) turn = TRY(api.claims.begin(call.caller, *key, call.deadline));
 
-  PostReader reader(api, call.deadline);
+  const Claim claim = turn ? turn->claim() : Claim{.time = api.clock.now()};
+  PostReader reader(api, claim, call.deadline);
   std::vector<ClickRecorder::Posted> clicks;
   json::array refused;
   std::size_t refused_count = 0;
@@ -111,10 +118,10 @@ Result<http::Response> post_clicks(const ClickApi& api, const Call& call) {
     const std::string identity = key ? digest({account.user_id, key->key, key->request}) : "";
     TRY(api.recorder.post(identity, clicks, call.deadline));
   }
-  return marked_if_replay(turn && turn->claim().replay, json_reply(json::object{{"accepted", clicks.size()},
-                                                                                {"refused", std::move(refused)},
-                                                                                {"refused_count", refused_count}},
-                                                                   202));
+  return marked_if_replay(claim.replay, json_reply(json::object{{"accepted", clicks.size()},
+                                                                {"refused", std::move(refused)},
+                                                                {"refused_count", refused_count}},
+                                                   202));
 }
 
 }  // namespace

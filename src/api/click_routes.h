@@ -3,6 +3,7 @@
 #include "api/route.h"
 #include "clicks/recorder.h"
 #include "links/claims.h"
+#include "links/repository.h"
 #include "links/resolver.h"
 
 namespace atajo::api {
@@ -11,7 +12,9 @@ namespace atajo::api {
 struct ClickApi {
   ClickRecorder& recorder;
   Resolver& resolver;
+  LinkRepository& links;
   Claims& claims;
+  const Clock& clock;
 };
 
 void add_click_routes(Routes& routes, const ClickApi& api);

@@ -81,7 +81,11 @@ api::Gateway::Options Node::main_options() {
                                           .json = core_.json,
                                           .clock = core_.clock});
     api::add_analytics_routes(options.routes, {.analytics = clicks_.analytics(), .links = links_});
-    api::add_click_routes(options.routes, {.recorder = clicks_.recorder(), .resolver = resolver_, .claims = claims_});
+    api::add_click_routes(options.routes, {.recorder = clicks_.recorder(),
+                                           .resolver = resolver_,
+                                           .links = core_.links,
+                                           .claims = claims_,
+                                           .clock = core_.clock});
   }
   return options;
 }

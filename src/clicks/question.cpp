@@ -30,7 +30,7 @@ class ParameterReader {
   Result<void> refuse_unknown() const {
     for (const auto& [name, value] : parameters_) {
       if (std::ranges::find(known_, name) != known_.end()) continue;
-      return invalid("unknown_parameter",
+      return invalid("invalid_parameter",
                      fmt::format("There is no parameter {}. Did you mean {}?", quote(name), nearest(name, known_)),
                      printable(name));
     }
@@ -118,7 +118,7 @@ Result<void> read_paging(ParameterReader& reader, Question& question) {
   }
   question.cursor = from_base64url(cursor).value_or("");
   if (!cursor.empty() && !question.after()) {
-    return invalid("invalid_cursor", "Pass the next_cursor of the page before, unchanged, or none.", "cursor");
+    return bad_parameter("cursor", "Pass the next_cursor of the page before, unchanged, or none.");
   }
   return {};
 }

@@ -218,8 +218,6 @@ class ClickRecorder::State {
     return {};
   }
 
-  [[nodiscard]] Time now() const { return clock_.now(); }
-
  private:
   static constexpr std::size_t lane_count = 128;
 
@@ -290,11 +288,11 @@ Result<void> ClickRecorder::post(std::string_view identity, std::span<const Post
   return state_->post(identity, lines, deadline);
 }
 
-Result<void> ClickRecorder::check_posted_time(Time time) const {
-  if (time >= Time() && time <= state_->now() + clock_skew) return {};
+Result<Time> posted_time(Time stated, Time now) {
+  if (stated >= Time() && stated <= now + clock_skew) return std::min(stated, now);
   return invalid("invalid_time",
                  fmt::format("{} is {}. Give the time at which the click happened, with its offset from UTC.",
-                             format_time(time), time < Time() ? "before 1970" : "in the future"),
+                             format_time(stated), stated < Time() ? "before 1970" : "in the future"),
                  "time");
 }
 

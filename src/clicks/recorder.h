@@ -69,15 +69,16 @@ class ClickRecorder {
   ///
   /// A click's id comes from `identity` and its line, so a post with the same identity counts no line twice, whenever
   /// and wherever it is repeated. Make it a digest of the caller, the idempotency key and the body; with no key, pass
-  /// an empty one. Lines must rise, and times must have passed check_posted_time().
+  /// an empty one. Lines must rise, and times must come from posted_time().
   [[nodiscard]] Result<void> post(std::string_view identity, std::span<const Posted> lines, Deadline deadline);
-
-  /// Refuses a time before 1970, or further ahead than clocks differ.
-  [[nodiscard]] Result<void> check_posted_time(Time time) const;
 
  private:
   class State;
   std::unique_ptr<State> state_;
 };
+
+/// The time to count a posted click at. One that is ahead by no more than clocks differ becomes `now`, so that no
+/// figure leaves it out; one further ahead, or before 1970, is refused.
+Result<Time> posted_time(Time stated, Time now);
 
 }  // namespace atajo

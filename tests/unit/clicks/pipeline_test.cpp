@@ -209,9 +209,9 @@ TEST_F(Pipeline, APostedClickWithNoAgentIsAnUnknownPersonAndItsTimeMustBePast) {
   EXPECT_THAT(clicks[0].labels.values, ElementsAre("unknown", "direct", "unknown", "unknown", "unknown"));
   EXPECT_TRUE(!clicks[0].bot && clicks[1].bot && clicks[0].visitor == 0);
 
-  EXPECT_EQ(code_of(recorder.check_posted_time(clock.now() + 1min)), "ok");
-  EXPECT_EQ(code_of(recorder.check_posted_time(clock.now() + 1h)), "invalid_time");
-  EXPECT_EQ(code_of(recorder.check_posted_time(at("1969-12-31"))), "invalid_time");
+  EXPECT_EQ(must(posted_time(clock.now() + 1min, clock.now())), clock.now());
+  EXPECT_EQ(code_of(posted_time(clock.now() + 1h, clock.now())), "invalid_time");
+  EXPECT_EQ(code_of(posted_time(at("1969-12-31"), clock.now())), "invalid_time");
 }
 
 TEST_F(Pipeline, OnceTheStoreIsCompletePastAClickItHoldsIt) {
