@@ -30,8 +30,22 @@ bool is_emoji(char32_t character) {
          has(character, UCHAR_EMOJI_MODIFIER);
 }
 
-/// Invisible characters would let two codes look the same, so they are allowed only where they shape an emoji.
+int property_of(char32_t character, UProperty property) {
+  return u_getIntPropertyValue(static_cast<UChar32>(character), property);
+}
+
+bool is_virama(char32_t character) { return property_of(character, UCHAR_CANONICAL_COMBINING_CLASS) == 9; }
+
+/// Whether two letters of a cursive script, such as Persian, would be drawn joined.
+bool would_join(char32_t before, char32_t after) {
+  const int next = property_of(after, UCHAR_JOINING_TYPE);
+  return property_of(before, UCHAR_JOINING_TYPE) == U_JT_DUAL_JOINING &&
+         (next == U_JT_DUAL_JOINING || next == U_JT_RIGHT_JOINING);
+}
+
+/// Invisible characters would let two codes look the same, so they are allowed only where they change what is drawn.
 bool is_allowed(char32_t before, char32_t character, char32_t after) {
+  constexpr char32_t non_joiner = 0x200C;
   constexpr char32_t joiner = 0x200D;
   constexpr char32_t as_picture = 0xFE0F;
   constexpr char32_t keycap = 0x20E3;
@@ -39,13 +53,14 @@ bool is_allowed(char32_t before, char32_t character, char32_t after) {
   const auto is_flag_tag = [](char32_t c) { return c >= 0xE0020 && c <= 0xE007F; };
 
   if (character == '-' || character == '_' || character == '.' || is_emoji(character)) return true;
-  if (character == joiner) return (is_emoji(before) || before == as_picture) && is_emoji(after);
+  if (character == non_joiner) return is_virama(before) || would_join(before, after);
+  if (character == joiner) return is_virama(before) || ((is_emoji(before) || before == as_picture) && is_emoji(after));
   if (character == as_picture) return is_emoji(before) || after == keycap;
   if (is_flag_tag(character)) return before == black_flag || is_flag_tag(before);
   if (has(character, UCHAR_DEFAULT_IGNORABLE_CODE_POINT)) return false;
   // Many scripts write vowels as marks on a letter.
   if (is_a(character, U_GC_M_MASK)) return is_a(before, U_GC_L_MASK | U_GC_M_MASK | U_GC_ND_MASK);
-  return is_a(character, U_GC_L_MASK | U_GC_ND_MASK);
+  return is_a(character, U_GC_L_MASK | U_GC_ND_MASK | U_GC_NL_MASK);
 }
 
 Failure refuse(std::string_view code, std::string_view problem) {

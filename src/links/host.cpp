@@ -15,13 +15,17 @@
 namespace atajo {
 namespace {
 
-std::optional<std::string> to_punycode(const std::string& name) {
+const icu::IDNA& uts46() {
   static const std::unique_ptr<const icu::IDNA> idna([] {
     UErrorCode status = U_ZERO_ERROR;
     return icu::IDNA::createUTS46Instance(UIDNA_NONTRANSITIONAL_TO_ASCII | UIDNA_CHECK_BIDI | UIDNA_CHECK_CONTEXTJ,
                                           status);
   }());
   assert(idna);
+  return *idna;
+}
+
+std::optional<std::string> to_punycode(const std::string& name) {
   // Browsers accept these.
   constexpr std::uint32_t tolerated = UIDNA_ERROR_EMPTY_LABEL | UIDNA_ERROR_LABEL_TOO_LONG |
                                       UIDNA_ERROR_DOMAIN_NAME_TOO_LONG | UIDNA_ERROR_LEADING_HYPHEN |
@@ -30,7 +34,7 @@ std::optional<std::string> to_punycode(const std::string& name) {
   icu::StringByteSink sink(&ascii);
   icu::IDNAInfo info;
   UErrorCode status = U_ZERO_ERROR;
-  idna->nameToASCII_UTF8(name, sink, info, status);
+  uts46().nameToASCII_UTF8(name, sink, info, status);
   if (U_FAILURE(status) != 0 || (info.getErrors() & ~tolerated) != 0) return std::nullopt;
   return ascii;
 }
@@ -102,6 +106,15 @@ std::optional<Host> Host::parse(std::string_view input) {
 
 std::string_view Host::name() const {
   return std::string_view(text).substr(0, text.size() - (text.ends_with('.') ? 1 : 0));
+}
+
+std::string Host::shown() const {
+  std::string unicode;
+  icu::StringByteSink sink(&unicode);
+  icu::IDNAInfo info;
+  UErrorCode status = U_ZERO_ERROR;
+  uts46().nameToUnicodeUTF8(text, sink, info, status);
+  return unicode;
 }
 
 bool Host::is_loopback() const {

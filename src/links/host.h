@@ -18,6 +18,9 @@ struct Host {
   /// The name without the dot that may end it, which changes nothing in DNS.
   [[nodiscard]] std::string_view name() const;
 
+  /// In its own script, as a browser shows it.
+  [[nodiscard]] std::string shown() const;
+
   [[nodiscard]] bool is_loopback() const;
 
   /// Whether it can mean something only inside one machine or network. No name is resolved to find out.

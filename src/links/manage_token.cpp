@@ -25,7 +25,7 @@ std::optional<LinkKey> link_of(std::string_view token) {
   ByteReader reader(*name);
   LinkKey key{.domain = std::string(reader.text()), .code = std::string(reader.text())};
   const std::string text = key.domain + key.code;
-  if (!reader.ok() || text != printable(text)) return std::nullopt;
+  if (!reader.ok() || !is_utf8(text) || text.contains('\0')) return std::nullopt;
   return key;
 }
 

@@ -48,7 +48,13 @@ std::optional<std::uint16_t> own_port(std::string_view scheme) {
 
 /// Browsers drop the spaces around a pasted URL, and the tabs and line breaks within it.
 std::string cleaned(std::string_view text) {
-  while (!text.empty() && is_space_or_control(text.front())) text.remove_prefix(1);
+  // Copying from a document can bring a no-break space, a zero-width one or a byte-order mark too.
+  constexpr std::array<std::string_view, 3> unseen{"\u00A0", "\u200B", "\uFEFF"};
+  while (!text.empty()) {
+    const auto* found = std::ranges::find_if(unseen, [&](std::string_view mark) { return text.starts_with(mark); });
+    if (found == unseen.end() && !is_space_or_control(text.front())) break;
+    text.remove_prefix(found == unseen.end() ? 1 : found->size());
+  }
   while (!text.empty() && is_space_or_control(text.back())) text.remove_suffix(1);
   std::string clean(text);
   std::erase_if(clean, [](char c) { return c == '\t' || c == '\n' || c == '\r'; });
@@ -134,7 +140,8 @@ Result<Url> Url::parse(std::string_view text) {
   if (!scheme) {
     const bool only_a_word = rest.find_first_of("./:") == npos && is_ascii(rest) && rest != "localhost";
     const bool only_a_path = rest.starts_with('.') || (rest.starts_with('/') && !rest.starts_with("//"));
-    if (only_a_word || only_a_path) {
+    const bool spoilt_scheme = rest.contains("://") && rest.find("://") == rest.find_first_of(":/?#");
+    if (only_a_word || only_a_path || spoilt_scheme) {
       return refuse(fmt::format("{} is not a URL. Send one such as https://example.com/page.", quote(rest)));
     }
   }

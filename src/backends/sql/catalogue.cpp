@@ -7,6 +7,7 @@
 #include "backends/sql/stores.h"
 #include "base/bytes.h"
 #include "base/text.h"
+#include "links/url.h"
 
 namespace atajo::sql {
 namespace {
@@ -17,8 +18,11 @@ namespace statements = embedded::catalogue_sql;
 std::string search_text(const Link& link) {
   std::string text = link.key.code + ' ' + link.destination + ' ' + link.title;
   for (const std::string& tag : link.tags) text += ' ' + tag;
+  // People search for a URL as their browser shows it.
+  if (link.destination.contains("xn--")) {
+    if (const Result<Url> url = Url::parse(link.destination); url && url->host) text += ' ' + url->host->shown();
+  }
   if (link.destination.contains('%')) {
-    // People search for a URL as their browser shows it.
     const std::string shown = percent_decoded(link.destination);
     if (is_utf8(shown) && !shown.contains('\0')) text += ' ' + shown;
   }

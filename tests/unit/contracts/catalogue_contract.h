@@ -59,11 +59,11 @@ TEST_P(CatalogueContract, RefusesACursorThatItNeverGave) {
 }
 
 TEST_P(CatalogueContract, SearchesEveryFieldInAnyCaseAndTakesWildcardsAsText) {
-  put("Promo", {.destination = "https://example.com/stra%C3%9Fe"});
+  put("Promo", {.destination = "https://xn--bcher-kva.example/stra%C3%9Fe"});
   put("b", {.title = "AÑO nuevo 100%", .tags = {"Spring sale"}});
   put("c", {.title = "a_b \\ it's"});
   EXPECT_EQ(list({.search = "promo"}), Codes{"Promo"});
-  EXPECT_EQ(list({.search = "Straße"}), Codes{"Promo"});
+  EXPECT_EQ(list({.search = "Bücher Straße"}), Codes{"Promo"});
   EXPECT_EQ(list({.search = " sale  año "}), Codes{"b"});
   EXPECT_EQ(list({.search = "sale promo"}), Codes{});
   EXPECT_EQ(list({.search = "0%"}), Codes{"b"});

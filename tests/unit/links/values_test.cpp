@@ -18,6 +18,7 @@ TEST(Destination, IsSpelledAsBrowsersSpellIt) {
   for (const auto& [given, stored] : std::initializer_list<std::pair<const char*, const char*>>{
            {"example.com:8080/a", "https://example.com:8080/a"},
            {"localhost:3000", "https://localhost:3000/"},
+           {"\uFEFF \u200Bhttps://example.com/a", "https://example.com/a"},
            {"//example.com", "https://example.com/"},
            {"example.com/?u=http://a.example", "https://example.com/?u=http://a.example"},
            {"例え。テスト", "https://xn--r8jz45g.xn--zckzah/"},
@@ -36,9 +37,9 @@ TEST(Destination, IsSpelledAsBrowsersSpellIt) {
 }
 
 TEST(Destination, IsRefusedWhenItIsNoUrlOrAnUnsafeOne) {
-  for (const char* text :
-       {"hello", "/path", "java\nscript:1", " JavaScript:alert(1)", "ftp://example.com", "ana@example.com",
-        "myapp://user@host", "http://1.2.3.256", "https://example.com:65536", "https://example.com/\xff"}) {
+  for (const char* text : {"hello", "see https://example.com", "\u2060https://example.com", "/path", "java\nscript:1",
+                           " JavaScript:alert(1)", "ftp://example.com", "ana@example.com", "myapp://user@host",
+                           "http://1.2.3.256", "https://example.com:65536", "https://example.com/\xff"}) {
     EXPECT_EQ(read(text), "refused") << text;
   }
 }
@@ -67,16 +68,16 @@ TEST(Host, IsPrivateHoweverItIsSpelled) {
 }
 
 TEST(Alias, TakesLettersOfAnyScriptAndWholeEmoji) {
-  for (const char* text : {"हिन्दी", "ไทยที่นี่", "日本語/メニュー", "_a.b-c", "👩🏽‍💻", "❤️‍🔥", "🇪🇸", "1️⃣",
-                           "🏴󠁧󠁢󠁳󠁣󠁴󠁿", "admin/x"}) {
+  for (const char* text : {"हिन्दी", "ไทยที่นี่", "日本語/メニュー", "_a.b-c", "二〇二七", "می\u200Cخواهم", "ශ්\u200Dරී",
+                           "👩🏽‍💻", "❤️‍🔥", "🇪🇸", "1️⃣", "🏴󠁧󠁢󠁳󠁣󠁴󠁿", "admin/x"}) {
     EXPECT_EQ(must(Code::alias(text)).text(), text);
   }
   EXPECT_EQ(must(Code::alias("an\u0303o")).text(), "año");
 }
 
 TEST(Alias, RefusesWhatIsInvisibleAmbiguousOrOurs) {
-  for (const char* text : {"a\u200Bb", "a\u200Db", "a\uFE0F", "\u3164", "\u0301a", "a/", "/a", "a//b", "a/-b", "a./b",
-                           "a%20", "a+", "#️⃣", "Login", "robots.txt", "api/v1/x", "-/x", "\xff"}) {
+  for (const char* text : {"a\u200Bb", "a\u200Cb", "a\u200Db", "a\uFE0F", "\u3164", "\u0301a", "a/", "/a", "a//b",
+                           "a/-b", "a./b", "a%20", "a+", "#️⃣", "Login", "robots.txt", "api/v1/x", "-/x", "\xff"}) {
     EXPECT_EQ(code_of(Code::alias(text)), "invalid_alias") << text;
   }
 }

@@ -96,6 +96,14 @@ TEST_F(Creating, AReplayGivesTheFirstAnswerButUndoesNoLaterEdit) {
   EXPECT_EQ(other.visit("named"), "deleted");
 }
 
+TEST_F(Creating, AManageTokenOpensItsOwnLinkWhateverTheAliasHolds) {
+  node.owner = {};
+  const Draft draft{.alias = must(Code::alias("👩\u200D💻/año")), .fields = plain.fields};
+  const Created created = must(must(node.create({draft})).results.front());
+  EXPECT_EQ(must(node.service.authenticate(created.manage_token, in_time())), created.link.key);
+  EXPECT_EQ(code_of(node.service.authenticate("atm_!" + created.manage_token.substr(5), in_time())), "invalid_key");
+}
+
 TEST_F(Creating, AKeyIsOneCallersForOneRequestAndOneDay) {
   const auto first = codes_of(must(node.create({plain}, key)));
   const IdempotencyKey another_body{.key = key.key, .request = "other"};
