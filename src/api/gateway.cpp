@@ -26,7 +26,8 @@ std::optional<std::string_view> match(std::string_view pattern, std::string_view
 
 /// Bytes that no code can hold become visible escapes, which no code holds either.
 LinkKey link_named(std::string_view segment) {
-  const std::string text = percent_decoded(segment);
+  // Normalising a long run of marks is slow, and a text that is cut here is still too long to be a code.
+  const std::string text = percent_decoded(segment).substr(0, 3 * Code::most_bytes);
   // Other text stays as it is: printable() would also escape the joiners inside an emoji.
   return {.code = to_nfc(is_utf8(text) && !text.contains('\0') ? text : printable(text))};
 }

@@ -21,6 +21,9 @@ constexpr std::size_t most_links = 1000;
 
 /// Content-Type is not consulted, so that plain `curl -d` works.
 Result<json::value> body_of(const Call& call) {
+  if (!call.request.query.empty()) {
+    return invalid("invalid_parameter", "This call takes no parameters. Send a link's fields in the body, as JSON.");
+  }
   if (trim(call.request.body).empty()) {
     return invalid("invalid_json", R"(The body is empty. Send JSON, such as {"long_url": "https://example.com/"}.)");
   }
@@ -29,7 +32,7 @@ Result<json::value> body_of(const Call& call) {
 
 Result<Creation> create_links(const LinkApi& api, const Call& call, const json::value& body,
                               std::span<const json::value> links) {
-  const auto key = TRY(idempotency_key(call, [&] { return format_json(body); }));
+  const auto key = TRY(idempotency_key(call, [&] { return canonical_text(body); }));
   std::vector<Result<Draft>> drafts;
   for (const json::value& link : links) drafts.push_back(api.json.read_draft(link));
   return api.creator.create(call.caller, drafts, key, call.deadline);

@@ -48,8 +48,8 @@ Redirects::Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedPro
                    .sent = outcome_counter(metrics, "unavailable")} {}
 
 void Redirects::handle(const http::Request& request, http::Exchange& exchange) {
-  thread_local Resolution resolution;
-  thread_local std::string buffer;
+  static thread_local Resolution resolution;
+  static thread_local std::string buffer;
   const Time now = clock_.now();
   if (request.method != "GET" && request.method != "HEAD") {
     exchange.reply(method_not_allowed("GET, HEAD"));

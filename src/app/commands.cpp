@@ -93,9 +93,8 @@ Result<int> import_file(const Settings& settings, const ImportRequest& request) 
 
 Result<int> export_all(const Settings& settings, const std::string& format) {
   // An empty export from a mistyped folder could pass for a backup.
-  if (std::error_code ignored; !std::filesystem::is_directory(settings.data, ignored)) {
-    return invalid("no_data",
-                   fmt::format("There is no data folder at {}. Name the right one with --data.", settings.data));
+  if (!Stores::exist(settings)) {
+    return invalid("no_data", fmt::format("There is no data in {}. Name the right folder with --data.", settings.data));
   }
   const auto core = TRY(open_core(settings));
   Progress progress;

@@ -28,12 +28,13 @@ std::string variable_of(std::string_view name) {
 
 std::string_view section_of(const Setting& setting) { return setting.name.substr(0, setting.name.find('.')); }
 
+std::string_view key_of(const Setting& setting) { return setting.name.substr(setting.name.find('.') + 1); }
+
 /// The setting with the nearest name. One that lacks only its section is nearest of all.
 const Setting& nearest_setting(std::string_view name) {
   const std::string typed = ascii_lower(name.substr(0, 80));
   return *std::ranges::min_element(known_settings(), {}, [&](const Setting& setting) {
-    return std::min(edit_distance(typed, setting.name),
-                    1 + edit_distance(typed, setting.name.substr(section_of(setting).size() + 1)));
+    return std::min(edit_distance(typed, setting.name), 1 + edit_distance(typed, key_of(setting)));
   });
 }
 
@@ -108,18 +109,27 @@ Result<void> apply_file(const std::string& path, Settings& settings) {
 Result<void> apply_variable(std::string_view assignment, Settings& settings) {
   const std::string_view variable = assignment.substr(0, assignment.find('='));
   if (!variable.starts_with(variable_prefix) || variable.size() == assignment.size()) return {};
+  if (variable == "ATAJO_DATA" || variable == "ATAJO_CONFIG") return {};
   const auto distance = [&](const Setting& setting) { return edit_distance(variable, variable_of(setting.name)); };
   const Setting& nearest = *std::ranges::min_element(known_settings(), {}, distance);
   if (distance(nearest) == 0) {
     return apply(nearest, values_in(nearest, assignment.substr(variable.size() + 1)), variable, settings);
   }
   // Other programs use the prefix too: Kubernetes sets ATAJO_PORT and ATAJO_SERVICE_HOST for a service of that name.
+  // So only a variable that looks meant for a setting stops the start.
   const auto in_section = [&](const Setting& setting) {
     return variable.starts_with(variable_of(section_of(setting)) + '_');
   };
-  if (distance(nearest) > 3 && std::ranges::none_of(known_settings(), in_section)) return {};
+  const auto sectionless = std::ranges::find_if(
+      known_settings(), [&](const Setting& setting) { return variable == variable_of(key_of(setting)); });
+  const bool lacks_section = sectionless != known_settings().end();
+  if (!lacks_section && distance(nearest) > 3 && std::ranges::none_of(known_settings(), in_section)) {
+    log::warning("The variable {} is not a setting, and is ignored.", variable);
+    return {};
+  }
+  const std::string_view meant = lacks_section ? sectionless->name : nearest.name;
   return refuse(fmt::format("The variable {} is not a setting. Did you mean {}, for {}?", printable(variable),
-                            variable_of(nearest.name), nearest.name));
+                            variable_of(meant), meant));
 }
 
 Result<void> apply_flag(std::string_view assignment, Settings& settings) {
@@ -162,7 +172,7 @@ std::string sample_configuration() {
       section = section_of(setting);
       text += fmt::format("{}[{}]\n", text.empty() ? "" : "\n", section);
     }
-    text += fmt::format("## {}\n# {} = {}\n", setting.help, setting.name.substr(section.size() + 1), as_toml(setting));
+    text += fmt::format("## {}\n# {} = {}\n", setting.help, key_of(setting), as_toml(setting));
   }
   return text;
 }

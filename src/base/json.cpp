@@ -7,6 +7,7 @@
 #include <boost/json/parser.hpp>
 #include <boost/json/serialize.hpp>
 #include <new>
+#include <vector>
 
 #include "base/text.h"
 
@@ -58,6 +59,19 @@ Result<json::value> parse_json(std::string_view text) {
 }
 
 std::string format_json(const json::value& value) { return json::serialize(value); }
+
+std::string canonical_text(const json::value& value) {
+  if (value.is_primitive()) return format_json(value);
+  std::vector<std::string> parts;
+  if (value.is_array()) {
+    for (const json::value& element : value.get_array()) parts.push_back(canonical_text(element));
+    return fmt::format("[{}]", fmt::join(parts, ","));
+  }
+  for (const auto& member : value.get_object())
+    parts.push_back(format_json(member.key()) + ':' + canonical_text(member.value()));
+  std::ranges::sort(parts);
+  return fmt::format("{{{}}}", fmt::join(parts, ","));
+}
 
 Result<JsonFields> JsonFields::of(const json::value& value, std::initializer_list<std::string_view> known) {
   if (!value.is_object()) {

@@ -18,6 +18,9 @@ Result<json::value> parse_json(std::string_view text);
 
 std::string format_json(const json::value& value);
 
+/// A text that is the same for equal values, whatever the order of their fields.
+std::string canonical_text(const json::value& value);
+
 inline json::value second_or_null(std::optional<Time> time) {
   return time ? json::value(format_second(*time)) : json::value();
 }

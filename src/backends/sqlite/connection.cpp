@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <cassert>
+#include <system_error>
 #include <thread>
 
 #include "base/quantity.h"
 
 namespace atajo::sqlite {
 namespace {
+
+constexpr std::size_t most_statements = 128;
 
 class CurrentRow final : public sql::Row {
  public:
@@ -84,6 +87,8 @@ Result<void> Connection::transact(std::string_view begin, sql::Database::Work wo
   }();
   // After some errors, such as a full disk, SQLite has rolled back by itself.
   if (in_transaction()) TRY(run_script("ROLLBACK"));
+  // Lists build their statements from their filters, in thousands of shapes.
+  if (statements_.size() > most_statements) statements_.clear();
   return result;
 }
 
@@ -142,7 +147,10 @@ Result<Connection::Statement*> Connection::prepare(std::string_view text) {
 }
 
 Failure Connection::failure() const {
-  return unavailable(fmt::format("Can't use {}: {}.", path_, sqlite3_errmsg(handle_.get())));
+  const int status = sqlite3_errcode(handle_.get());
+  const int cause = status == SQLITE_IOERR || status == SQLITE_CANTOPEN ? sqlite3_system_errno(handle_.get()) : 0;
+  return unavailable(fmt::format("Can't use {}: {}{}.", path_, sqlite3_errmsg(handle_.get()),
+                                 cause != 0 ? " (" + std::generic_category().message(cause) + ")" : ""));
 }
 
 }  // namespace atajo::sqlite
