@@ -57,6 +57,7 @@ Result<int> create_key(const Settings& settings, const KeyRequest& request) {
 }
 
 Result<int> import_file(const Settings& settings, const ImportRequest& request) {
+  const auto core = TRY(open_core(settings));
   const std::string path = request.file == "-" ? "/dev/stdin" : request.file;
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
     return invalid("invalid_file", fmt::format("{} is a folder. Name a CSV file.", path));
@@ -69,7 +70,6 @@ Result<int> import_file(const Settings& settings, const ImportRequest& request) 
   for (const std::string& heading : source.layout().ignored()) {
     progress.say(fmt::format("The column {} is not imported.", quote(heading)));
   }
-  const auto core = TRY(open_core(settings));
   const Account owner = TRY(owner_of_import(core->accounts, request));
   const auto on_refusal = [&](std::size_t row, const Error& error) {
     progress.say(fmt::format("Row {}: {}", row, error.detail));
@@ -93,17 +93,20 @@ Result<int> import_file(const Settings& settings, const ImportRequest& request) 
 
 Result<int> export_all(const Settings& settings, const std::string& format) {
   // An empty export from a mistyped folder could pass for a backup.
-  if (!Stores::exist(settings)) {
-    return invalid("no_data", fmt::format("There is no data in {}. Name the right folder with --data.", settings.data));
+  if (std::error_code ignored; !std::filesystem::is_directory(settings.data, ignored)) {
+    return invalid("no_data", fmt::format("There is no data folder at {}. Name the right one with --data.", settings.data));
   }
   const auto core = TRY(open_core(settings));
   Progress progress;
+  std::size_t exported = 0;
   TRY(export_links(*core->stores.links, *core->stores.clicks, core->json,
                    format == "csv" ? ExportFormat::csv : ExportFormat::jsonl, core->clock.now(),
                    [&](std::string_view text, std::size_t links) {
-                     progress.update(fmt::format("Exported {} links...", links));
+                     exported = links;
+progress.update(fmt::format("Exported {} links...", links));
                      return print(text);
                    }));
+  if (exported == 0) progress.say(fmt::format("There are no links in {}.", settings.data));
   return 0;
 }
 

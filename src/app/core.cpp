@@ -6,8 +6,6 @@
 
 namespace atajo {
 
-bool Stores::exist(const Settings& settings) { return sqlite::has_link_store(settings.data); }
-
 Result<Stores> Stores::open(const Settings& settings, Metrics& metrics) {
   TRY(ensure_folder(settings.data));
   Stores stores;

@@ -17,9 +17,6 @@ struct Stores {
   std::unique_ptr<Catalogue> catalogue;
   std::unique_ptr<ClickStore> clicks;
 
-  /// Whether the links have ever been opened there.
-  static bool exist(const Settings& settings);
-
   /// Makes the data folder if it is missing.
   static Result<Stores> open(const Settings& settings, Metrics& metrics);
 };

@@ -27,7 +27,7 @@ UChar32 take_character(std::string_view& text) {
   UChar32 character = 0;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
-  U8_NEXT(text, used, size, character);
+  U8_NEXT(text, used, size, character);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro.
 #pragma GCC diagnostic pop
   text.remove_prefix(static_cast<std::size_t>(used));
   return character;

@@ -26,8 +26,8 @@ Result<std::unique_ptr<Claims::Turn>> Claims::begin(const Caller& caller, const 
   return turn;
 }
 
-Claims::Turn::Turn(Claims& claims, std::string name, const IdempotencyKey& key)
-    : claims_(claims), key_(key), record_{.key = {.kind = RecordKind::claim, .name = std::move(name)}} {}
+Claims::Turn::Turn(Claims& claims, std::string name, IdempotencyKey key)
+    : claims_(claims), key_(std::move(key)), record_{.key = {.kind = RecordKind::claim, .name = std::move(name)}} {}
 
 Claims::Turn::~Turn() {
   const std::lock_guard lock(claims_.mutex_);

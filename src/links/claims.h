@@ -33,7 +33,7 @@ class Claims {
   /// One request's use of a key. While it lives, this process refuses others with that key.
   class Turn {
    public:
-    Turn(Claims& claims, std::string name, const IdempotencyKey& key);
+    Turn(Claims& claims, std::string name, IdempotencyKey key);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn();

@@ -225,3 +225,11 @@ def test_a_post_that_is_retried_under_its_key_counts_once(owner, admin):
         admin.post_clicks(clicks, key).expect(202)
     settle(owner)
     counted(owner, link, 8)
+
+
+def test_a_replayed_post_still_refuses_a_code_that_was_made_since(owner, admin):
+    code = owner.shorten()["short_code"] + "-later"
+    clicks = [click(owner.shorten()), click({"short_code": code})]
+    first = admin.post_clicks(clicks, "k").expect(202)
+    owner.shorten(custom_alias=code)
+    assert (first["accepted"], admin.post_clicks(clicks, "k").expect(202)) == (1, first)

@@ -104,6 +104,11 @@ def test_flags_beat_variables_which_beat_the_file(site):
         assert link["short_url"] == f"https://{host}/{link['short_code']}"
 
 
+def test_a_variable_without_its_section_stops_the_start_and_one_from_kubernetes_does_not(site):
+    assert "ATAJO_LINKS_ANONYMOUS" in refusal(site.run("settings", env={"ATAJO_ANONYMOUS": "false"}))
+    assert site.run("settings", env={"ATAJO_SERVICE_HOST": "10.0.0.1"}).returncode == 0
+
+
 @pytest.mark.parametrize("source", ["flag", "variable", "file"])
 def test_a_misspelt_setting_stops_the_start_and_names_the_nearest(site, source):
     file = site.scratch / "atajo.toml"

@@ -270,3 +270,11 @@ def test_a_full_disk_keeps_redirecting_counts_its_drops_and_recovers(small_disk)
     counted(admin, link, served - dropped)
     server.stop()
     small_disk.assert_intact()
+
+
+def test_a_server_starts_and_redirects_on_a_disk_that_filled_while_it_was_stopped(small_disk):
+    server = small_disk.serve()
+    link = server.anonymous.shorten()
+    server.stop()
+    small_disk.fill_small_disk()
+    follow_until_dropped(small_disk.serve(), link, "disk")

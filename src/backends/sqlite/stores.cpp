@@ -1,9 +1,6 @@
 #include "backends/sqlite/stores.h"
 
-#include <unistd.h>
-
 #include <array>
-#include <cerrno>
 
 #include "backends/sql/stores.h"
 #include "backends/sqlite/database.h"
@@ -21,10 +18,6 @@ Result<std::unique_ptr<sql::Database>> open_in(const std::string& folder, const 
 }
 
 }  // namespace
-
-bool has_link_store(const std::string& folder) {
-  return ::access((folder + "/links.db").c_str(), F_OK) == 0 || errno != ENOENT;
-}
 
 Result<std::unique_ptr<LinkStore>> open_link_store(const std::string& folder) {
   constexpr std::array steps{sql::Migration{.script = schemas::links_1}};

@@ -10,8 +10,6 @@
 /// Each store is a file of its own in the data folder, so that none waits for another's writer.
 namespace atajo::sqlite {
 
-bool has_link_store(const std::string& folder);
-
 Result<std::unique_ptr<LinkStore>> open_link_store(const std::string& folder);
 Result<std::unique_ptr<AccountStore>> open_account_store(const std::string& folder);
 Result<std::unique_ptr<Catalogue>> open_catalogue(const std::string& folder);

@@ -3,6 +3,7 @@
 #include "base/address.h"
 #include "base/bytes.h"
 #include "base/crypto.h"
+#include "base/json.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "support/testing.h"
@@ -74,6 +75,10 @@ TEST(Bytes, ReadBackAndNoticeEveryTruncation) {
     cut.time();
     EXPECT_FALSE(cut.ok()) << size;
   }
+}
+
+TEST(Json, HasOneCanonicalTextWhateverTheOrderOfItsFields) {
+  EXPECT_EQ(canonical_text(must(parse_json(R"({"b": [2, {"y": 1, "x": null}], "a": "z"})"))), R"({"a":"z","b":[2,{"x":null,"y":1}]})");
 }
 
 TEST(Digest, TellsWhereOnePartEnds) { EXPECT_NE(digest({"ab", "c"}), digest({"a", "bc"})); }
