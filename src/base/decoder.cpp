@@ -44,7 +44,6 @@ bool Decoder::decode(std::string_view bytes, bool last, std::string& out) {
 }
 
 Result<std::string> decode_text(std::string_view bytes) {
-  if (is_ascii(bytes)) return std::string(bytes);
   constexpr std::size_t piece = 64 << 10;
   Decoder decoder = TRY(Decoder::open(bytes));
   std::string text;

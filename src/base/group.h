@@ -26,8 +26,8 @@ class Group {
   explicit Group(std::string name) : name_(std::move(name)) {}
 
   /// Returns what the `serve` that took the item returned, which may be another thread's. Once an item is taken, its
-  /// thread waits past the deadline.
-  Result<void> join(Item& item, Deadline deadline, Serve serve) {
+  /// thread waits past the deadline. An exception ends the process, since it would leave the others waiting for ever.
+  Result<void> join(Item& item, Deadline deadline, Serve serve) noexcept {
     Member self{.item = &item};
     std::unique_lock lock(mutex_);
     queue_.push_back(&self);
