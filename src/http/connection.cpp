@@ -32,7 +32,7 @@ void Connection::advance(Context& context, std::span<char> buffer) {
   const Phase now = phase();
   if (now == Phase::working || now == Phase::finished) return;
   if (now != Phase::sending) {
-    if (const std::string_view bytes = read(context, buffer); !bytes.empty()) session_.receive(context, bytes);
+    answer(context, read(context, buffer));
   } else if (unsent_.empty()) {
     session_.receive(context, {});
   }
@@ -72,15 +72,15 @@ std::string_view Connection::read(Context& context, std::span<char> buffer) {
 }
 
 void Connection::answer(Context& context, std::string_view bytes) {
-  if (bytes.empty()) return;
-  session_.receive(context, bytes);
-  unsent_ = context.replies.bytes();
-  sent_ = 0;
-  context.replies.clear();
+  if (!bytes.empty()) session_.receive(context, bytes);
 }
 
 void Connection::flush(Context& context) {
-  const std::string_view replies = context.replies.bytes();
+  deliver(context.replies.bytes());
+  context.replies.clear();
+}
+
+void Connection::deliver(std::string_view replies) {
   if (!unsent_.empty()) {
     unsent_ += replies;
     sent_ += send(std::string_view(unsent_).substr(sent_));
@@ -94,7 +94,6 @@ void Connection::flush(Context& context) {
     if (const std::size_t sent = send(replies); sent < replies.size()) unsent_ = replies.substr(sent);
     sent_ = 0;
   }
-  context.replies.clear();
 
   if (!session_.closed() || !unsent_.empty() || !socket_) return;
   if (session_.state() == Session::State::done) {

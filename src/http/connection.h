@@ -33,10 +33,10 @@ class Connection {
   void advance(Context& context, std::span<char> buffer);
 
   /// The same step in three parts, for a connection that is idle, so that a loop can take each part for many at once.
-  /// read() returns the start of `buffer`, and answer() keeps the replies for flush().
+  /// read() returns the start of `buffer`, answer() leaves the replies in the context, and deliver() takes them.
   std::string_view read(Context& context, std::span<char> buffer);
   void answer(Context& context, std::string_view bytes);
-  void flush(Context& context);
+  void deliver(std::string_view replies);
 
   /// As Session's, and they send the replies.
   void resume(Context& context, const Outcome& outcome);
@@ -58,6 +58,8 @@ class Connection {
   [[nodiscard]] std::size_t held() const { return unsent_.size(); }
 
  private:
+  void flush(Context& context);
+
   /// Returns how much of `bytes` is dealt with.
   std::size_t send(std::string_view bytes);
 

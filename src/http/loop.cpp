@@ -221,8 +221,17 @@ void Loop::serve_woken() {
       inputs[count] = rest[count]->connection.read(context_, room);
       room = room.subspan(inputs[count].size());
     }
-    for (std::size_t i = 0; i < count; ++i) rest[i]->connection.answer(context_, inputs[i]);
-    for (Slot* slot : rest.first(count)) slot->connection.flush(context_);
+    std::array<std::size_t, connections_per_stage + 1> bounds{};
+    for (std::size_t i = 0; i < count; ++i) {
+      rest[i]->connection.answer(context_, inputs[i]);
+      staged_ += context_.replies.bytes();
+      context_.replies.clear();
+      bounds[i + 1] = staged_.size();
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      rest[i]->connection.deliver(std::string_view(staged_).substr(bounds[i], bounds[i + 1] - bounds[i]));
+    }
+    staged_.clear();
     for (Slot* slot : rest.first(count)) settle(*slot);
     rest = rest.subspan(count);
   }

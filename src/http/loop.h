@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <thread>
 #include <variant>
 #include <vector>
@@ -127,6 +128,7 @@ class Loop {
   std::list<Slot> slots_;     ///< In the order of their last progress, oldest first.
   std::list<Slot> retired_;   ///< Kept until the turn ends, because its events may still name them.
   std::vector<Slot*> woken_;  ///< Idle connections that have an event in this turn.
+  std::string staged_;        ///< Their replies, between two stages.
   std::size_t held_ = 0;      ///< Bytes of replies that clients have yet to take.
   Deadline now_;
   bool listener_watched_ = false;
