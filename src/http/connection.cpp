@@ -84,12 +84,7 @@ void Connection::deliver(std::string_view replies) {
   if (!unsent_.empty()) {
     unsent_ += replies;
     sent_ += send(std::string_view(unsent_).substr(sent_));
-    if (sent_ >= unsent_.size()) {
-      // Room for a redirect is kept, so that the next one allocates nothing.
-      constexpr std::size_t kept_capacity = 1024;
-      unsent_.clear();
-      if (unsent_.capacity() > kept_capacity) unsent_.shrink_to_fit();
-    }
+    if (sent_ >= unsent_.size()) std::string().swap(unsent_);
   } else if (!replies.empty()) {
     if (const std::size_t sent = send(replies); sent < replies.size()) unsent_ = replies.substr(sent);
     sent_ = 0;
