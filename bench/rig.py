@@ -38,7 +38,7 @@ class Rig:
 
 def efficiency(rig: Rig, measure: str, atajo: Server, load: Load, target: float) -> Row:
     """Requests per CPU second, with `target` as a ratio to nginx's."""
-    ours, theirs, limit = interleave(load, [atajo, rig.nginx, rig.no_parse], rig.rounds(16))
+    ours, theirs, limit = interleave(load, [atajo, rig.nginx, rig.no_parse], rig.rounds(20))
     base = per_cpu_second(theirs)
     ratio = per_cpu_second(ours) / base
     ratios = (per_cpu_second([a]) / per_cpu_second([b]) for a, b in zip(ours, theirs, strict=True))

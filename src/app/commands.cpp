@@ -94,7 +94,8 @@ Result<int> import_file(const Settings& settings, const ImportRequest& request) 
 Result<int> export_all(const Settings& settings, const std::string& format) {
   // An empty export from a mistyped folder could pass for a backup.
   if (std::error_code ignored; !std::filesystem::is_directory(settings.data, ignored)) {
-    return invalid("no_data", fmt::format("There is no data folder at {}. Name the right one with --data.", settings.data));
+    return invalid("no_data",
+                   fmt::format("There is no data folder at {}. Name the right one with --data.", settings.data));
   }
   const auto core = TRY(open_core(settings));
   Progress progress;
@@ -103,7 +104,7 @@ Result<int> export_all(const Settings& settings, const std::string& format) {
                    format == "csv" ? ExportFormat::csv : ExportFormat::jsonl, core->clock.now(),
                    [&](std::string_view text, std::size_t links) {
                      exported = links;
-progress.update(fmt::format("Exported {} links...", links));
+                     progress.update(fmt::format("Exported {} links...", links));
                      return print(text);
                    }));
   if (exported == 0) progress.say(fmt::format("There are no links in {}.", settings.data));

@@ -78,7 +78,8 @@ TEST(Bytes, ReadBackAndNoticeEveryTruncation) {
 }
 
 TEST(Json, HasOneCanonicalTextWhateverTheOrderOfItsFields) {
-  EXPECT_EQ(canonical_text(must(parse_json(R"({"b": [2, {"y": 1, "x": null}], "a": "z"})"))), R"({"a":"z","b":[2,{"x":null,"y":1}]})");
+  EXPECT_EQ(canonical_text(must(parse_json(R"({"b": [2, {"y": 1, "x": null}], "a": "z"})"))),
+            R"({"a":"z","b":[2,{"x":null,"y":1}]})");
 }
 
 TEST(Digest, TellsWhereOnePartEnds) { EXPECT_NE(digest({"ab", "c"}), digest({"a", "bc"})); }
