@@ -96,7 +96,7 @@ class Store final : public ClickStore {
   }
 
   Result<std::optional<Time>> complete_through(Deadline deadline) override {
-    const auto micros = TRY(read(deadline, [](sql::Transaction& transaction) {
+    const auto micros = TRY(sql::reading(*database_, deadline, [](sql::Transaction& transaction) {
       return transaction.integer("SELECT complete_through FROM progress", {});
     }));
     return micros ? std::optional(from_micros(*micros)) : std::nullopt;
@@ -108,7 +108,7 @@ class Store final : public ClickStore {
     const auto choose = [&](sql::Transaction& transaction) -> Result<std::optional<Fold>> {
       return choose_fold(TRY(list_runs(transaction)), layout_, horizons, now);
     };
-    if (!TRY(read(deadline, choose))) return false;
+    if (!TRY(sql::reading(*database_, deadline, choose))) return false;
     TRY(database_->write(deadline, [&](sql::Transaction& transaction) -> Result<void> {
       // Another process may have folded since we looked.
       auto fold = TRY(choose(transaction));
@@ -144,27 +144,26 @@ class Store final : public ClickStore {
   }
 
   Result<std::optional<Time>> earliest(const ClickScope& scope, Deadline deadline) override {
-    return read(deadline, [&](auto& transaction) { return scan_earliest(transaction, scope, kept_since(), deadline); });
+    return sql::reading(*database_, deadline,
+                        [&](auto& transaction) { return scan_earliest(transaction, scope, kept_since(), deadline); });
   }
 
   Result<Tally> tally(const TallyRequest& request, Deadline deadline) override {
-    return read(deadline, [&](auto& transaction) { return scan_tally(transaction, request, kept_since(), deadline); });
+    return sql::reading(*database_, deadline,
+                        [&](auto& transaction) { return scan_tally(transaction, request, kept_since(), deadline); });
   }
 
   Result<std::vector<LinkTotals>> totals(std::span<const ClickedLink> links, Deadline deadline) override {
-    return read(deadline, [&](auto& transaction) { return scan_totals(transaction, links, deadline); });
+    return sql::reading(*database_, deadline,
+                        [&](auto& transaction) { return scan_totals(transaction, links, deadline); });
   }
 
   Result<ChangedTotals> changed_totals(std::string_view cursor, std::size_t limit, Deadline deadline) override {
-    return read(deadline, [&](auto& transaction) { return scan_changes(transaction, cursor, limit, deadline); });
+    return sql::reading(*database_, deadline,
+                        [&](auto& transaction) { return scan_changes(transaction, cursor, limit, deadline); });
   }
 
  private:
-  template <typename Work, typename Answer = std::invoke_result_t<Work, sql::Transaction&>>
-  Answer read(Deadline deadline, const Work& work) {
-    return sql::reading(*database_, deadline, work);
-  }
-
   [[nodiscard]] Time kept_since() const { return std::max(retention_.at(clock_.now()).since.back(), Time()); }
 
   Result<std::uint64_t> write_run(sql::Transaction& transaction, std::span<const Batch> batches) {
