@@ -84,7 +84,8 @@ def test_the_cache_keeps_to_its_memory_and_every_link_still_redirects(site):
     codes = [f"code{number}" for number in range(12_000)]
     url = URL.ljust(3000, "x")
     assert site.import_file("short_code,long_url\n" + "".join(f"{code},{url}\n" for code in codes)).returncode == 0
-    server = serve_for_measuring(site, "cache.memory=1MiB", "cache.warm=false")
+    # A worker would scan these links meanwhile, and its pages would be taken for the cache's.
+    server = serve_for_measuring(site, "cache.memory=1MiB", "cache.warm=false", "server.roles=redirect")
     # The first third fills the store's own buffers. The rest would add 24 MB to an unbounded cache.
     assert set(destinations(server.url, codes[:4000])) == {url}
     before = server.memory()
