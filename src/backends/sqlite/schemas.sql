@@ -34,6 +34,27 @@ CREATE TABLE changes (
 ) STRICT;
 
 -- name: accounts_1
+CREATE TABLE plans (
+  id            TEXT PRIMARY KEY,
+  monthly_links INTEGER,  -- Null for no quota.
+  creates       TEXT      -- A rate such as 6000/1m, or null for the service's own.
+) STRICT;
+INSERT INTO plans (id) VALUES ('default');
+
+-- Kept in order of time and with no index of links, so that copying the change log only ever appends.
+CREATE TABLE audit (
+  at         INTEGER NOT NULL,
+  id         INTEGER NOT NULL,
+  actor      TEXT NOT NULL,
+  action     TEXT NOT NULL,
+  subject    TEXT NOT NULL,
+  user_id    TEXT NOT NULL,
+  old_fields TEXT NOT NULL,
+  new_fields TEXT NOT NULL,
+  PRIMARY KEY (at, id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX audit_by_user ON audit (user_id) WHERE user_id <> '';
+
 CREATE TABLE workspaces (
   id         INTEGER PRIMARY KEY,
   created_at INTEGER NOT NULL
