@@ -1,3 +1,3 @@
 atajo_library(accounts
-  SOURCES accounts.cpp
-  PUBLIC atajo::base)
+  SOURCES accounts.cpp limits.cpp rate_limiter.cpp
+  PUBLIC atajo::telemetry)

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "accounts/rate.h"
+#include "accounts/scope.h"
 #include "base/time.h"
 
 namespace atajo {
@@ -18,11 +21,19 @@ struct User {
   Time created_at;
 };
 
-/// Who a key acts as, and where.
+/// Who a key or a sign-in acts as, where, and with what powers.
 struct Account {
   std::string user_id;
   WorkspaceId workspace = WorkspaceId::none;
-  bool admin = false;
+  Scopes scopes = Scopes::of_member();  ///< The credential's, less any that the user's role doesn't allow.
+  bool trusted = true;                  ///< False for a user who signed up unaided: their links may be held.
+  bool may_make_editable = false;       ///< An admin always may.
+
+  // From the user's plan.
+  std::optional<Rate> creates;
+  std::optional<std::uint64_t> monthly_links;
+
+  [[nodiscard]] bool is_admin() const { return scopes.has(Scope::admin); }
 };
 
 }  // namespace atajo

@@ -43,7 +43,9 @@ Result<User> Accounts::ensure_user(std::string_view name, Deadline deadline) {
 Result<std::string> Accounts::create_key(const User& user, bool admin, Deadline deadline) {
   std::string key = std::string(key_prefix) + random_base62(40);
   TRY(store_.insert_key({.hash = hash_of(key),
-                         .account = {.user_id = user.id, .workspace = user.workspace, .admin = admin},
+                         .account = {.user_id = user.id,
+                                     .workspace = user.workspace,
+                                     .scopes = admin ? Scopes::of({Scope::admin}) : Scopes::of_member()},
                          .created_at = clock_.now()},
                         deadline));
   return key;

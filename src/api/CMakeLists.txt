@@ -1,5 +1,24 @@
+set(openapi ${PROJECT_BINARY_DIR}/generated/api/openapi.json)
+file(GLOB parts CONFIGURE_DEPENDS openapi/*)
+add_custom_command(
+  OUTPUT ${openapi} ${openapi}.h
+  COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/openapi/join.js ${openapi}
+  COMMAND ${CMAKE_COMMAND} -DINPUT=${openapi} -DOUTPUT=${openapi}.h -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${parts}
+  COMMENT "Joining the OpenAPI file")
+
 atajo_library(api
-  SOURCES analytics_routes.cpp click_routes.cpp gateway.cpp identity.cpp link_routes.cpp query.cpp
-          redirects.cpp replies.cpp service_routes.cpp visit.cpp
-  EMBED openapi.json page.html
+  SOURCES
+    analytics_routes.cpp
+    click_routes.cpp
+    gateway.cpp
+    identity.cpp
+    link_routes.cpp
+    query.cpp
+    redirects.cpp
+    replies.cpp
+    service_routes.cpp
+    visit.cpp
+    ${openapi}.h
+  EMBED page.html
   PUBLIC atajo::clicks atajo::http atajo::links)

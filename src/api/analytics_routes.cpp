@@ -120,8 +120,15 @@ Result<http::Response> of_account(const AnalyticsApi& api, const Call& call) {
 }  // namespace
 
 void add_analytics_routes(Routes& routes, const AnalyticsApi& api) {
-  routes.push_back({.method = "GET", .path = "/api/v1/links/{code}/analytics", .serve = std::bind_front(of_link, api)});
-  routes.push_back({.method = "GET", .path = "/api/v1/analytics", .serve = std::bind_front(of_account, api)});
+  routes.push_back({.method = "GET",
+                    .path = "/api/v1/links/{code}/analytics",
+                    .serve = std::bind_front(of_link, api),
+                    .scope = Scope::analytics_read,
+                    .strangers = true});
+  routes.push_back({.method = "GET",
+                    .path = "/api/v1/analytics",
+                    .serve = std::bind_front(of_account, api),
+                    .scope = Scope::analytics_read});
 }
 
 }  // namespace atajo::api

@@ -78,10 +78,6 @@ class PostReader {
 
 Result<http::Response> post_clicks(const ClickApi& api, const Call& call) {
   const Account account = TRY(call.caller.needs_account());
-  if (!account.admin) {
-    return fail(Error::Kind::forbidden, "admin_only",
-                "Only an admin's key can post clicks. Make one with `atajo key create --admin`.");
-  }
   std::string_view body = call.request.body;
   if (constexpr std::string_view mark = "\xef\xbb\xbf"; body.starts_with(mark)) body.remove_prefix(mark.size());
   if (std::ranges::count(body, '\n') > most_lines) {
@@ -130,6 +126,7 @@ void add_click_routes(Routes& routes, const ClickApi& api) {
   routes.push_back({.method = "POST",
                     .path = "/api/v1/clicks",
                     .serve = std::bind_front(post_clicks, api),
+                    .scope = Scope::clicks_write,
                     .body_limit = Route::large_body,
                     .budget = 30s});
 }

@@ -12,16 +12,33 @@
 namespace atajo::api {
 namespace {
 
-/// The segment that stands for {code}, or "" where the pattern has none. Nothing if the path doesn't match.
+/// What stands for the placeholder, or "" where the pattern has none. Nothing if the path doesn't match.
 std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
-  constexpr std::string_view placeholder = "{code}";
-  const std::size_t at = pattern.find(placeholder);
+  const std::size_t at = pattern.find('{');
   if (at == std::string_view::npos) return path == pattern ? std::optional<std::string_view>("") : std::nullopt;
   if (!path.starts_with(pattern.substr(0, at))) return std::nullopt;
-  const std::string_view segment = path.substr(at, path.find('/', at) - at);
-  if (segment.empty() || path.substr(at + segment.size()) != pattern.substr(at + placeholder.size()))
-    return std::nullopt;
-  return segment;
+  const std::string_view part = path.substr(at, pattern.ends_with("{path}") ? path.size() : path.find('/', at) - at);
+  if (part.empty() || path.substr(at + part.size()) != pattern.substr(pattern.find('}') + 1)) return std::nullopt;
+  return part;
+}
+
+Failure lacks(Scope scope) {
+  if (scope == Scope::admin || scope == Scope::clicks_write) {
+    return fail(
+        Error::Kind::forbidden, "admin_only",
+        fmt::format("This needs an admin's key with the scope {}. `atajo key create --user NAME --admin` makes one.",
+                    name_of(scope)));
+  }
+  return fail(Error::Kind::forbidden, "missing_scope",
+              scope == Scope::account
+                  ? "A key can't manage keys or passwords. Sign in, or ask an admin."
+                  : fmt::format("This key lacks the scope {}. Use one that has it.", name_of(scope)));
+}
+
+Result<void> authorise(const Route& route, const Caller& caller) {
+  if (!caller.account && !route.strangers) TRY(caller.needs_account());
+  if (caller.account && route.scope && !caller.account->scopes.allow(*route.scope)) return lacks(*route.scope);
+  return {};
 }
 
 /// Bytes that no code can hold become visible escapes, which no code holds either.
@@ -93,10 +110,22 @@ http::Response Gateway::unrouted(const http::Request& request) const {
 
 http::Response Gateway::serve(const Entry& entry, const http::Request& request, Deadline deadline) {
   const Route& route = entry.route;
+  const IpAddress address = options_.proxies.origin(request.peer, request.headers).address;
+  Caller caller{.address = address};
+  Allowance allowance(options_.limits, caller.account, address, deadline);
   Result<http::Response> served = [&]() -> Result<http::Response> {
-    Call call{
-        .request = request, .link = link_named(match(route.path, request.path).value_or("")), .deadline = deadline};
-    if (route.lane == Lane::identified) call.caller = TRY(options_.identify(request, deadline));
+    if (route.lane == Lane::identified) {
+      caller = TRY(options_.identify(request, deadline));
+      if (route.counts_as_call) TRY(allowance.spend(Limit::calls));
+      TRY(authorise(route, caller));
+    }
+    Call call{.request = request, .caller = caller, .deadline = deadline, .allowance = allowance};
+    const std::string_view named = match(route.path, request.path).value_or("");
+    if (route.path.contains("{code}")) {
+      call.link = link_named(named);
+    } else {
+      call.id = printable(percent_decoded(named));
+    }
     return route.serve(call);
   }();
   if (!served && served.error().kind == Error::Kind::unavailable) outage_.failed(served.error());
@@ -104,6 +133,7 @@ http::Response Gateway::serve(const Entry& entry, const http::Request& request, 
   if (served && route.method != "GET") outage_.worked();
 
   http::Response response = served ? std::move(*served) : problem_reply(served.error());
+  describe_limit(allowance, response);
   entry.replies.at(response.status < 400 ? 0 : (response.status / 100) - 3)->add();
   return response;
 }

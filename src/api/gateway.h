@@ -17,6 +17,8 @@ class Gateway final : public http::Handler {
   struct Options {
     Routes routes;
     Redirects* redirects = nullptr;  ///< Takes every path that is not the service's own.
+    const TrustedProxies& proxies;
+    const Limits* limits = nullptr;
     std::function<Result<Caller>(const http::Request&, Deadline)> identify;
     std::string hint;  ///< What to tell a client that asks for a path with no route.
   };

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "api/body.h"
 #include "api/identity.h"
 #include "api/query.h"
 #include "api/replies.h"
-#include "base/decoder.h"
 #include "base/text.h"
 #include "clicks/of_links.h"
 #include "links/creator.h"
@@ -19,23 +19,13 @@ namespace {
 
 constexpr std::size_t most_links = 1000;
 
-/// Content-Type is not consulted, so that plain `curl -d` works.
-Result<json::value> body_of(const Call& call) {
-  if (!call.request.query.empty()) {
-    return invalid("invalid_parameter", "This call takes no parameters. Send a link's fields in the body, as JSON.");
-  }
-  if (trim(call.request.body).empty()) {
-    return invalid("invalid_json", R"(The body is empty. Send JSON, such as {"long_url": "https://example.com/"}.)");
-  }
-  return parse_json(TRY(decode_text(call.request.body)));
-}
-
 Result<Creation> create_links(const LinkApi& api, const Call& call, const json::value& body,
                               std::span<const json::value> links) {
   const auto key = TRY(idempotency_key(call, [&] { return canonical_text(body); }));
   std::vector<Result<Draft>> drafts;
   for (const json::value& link : links) drafts.push_back(api.json.read_draft(link));
-  return api.creator.create(call.caller, drafts, key, call.deadline);
+  const auto admit = [&](std::size_t count) { return call.allowance.spend(Limit::creates, count); };
+  return api.creator.create(call.caller, drafts, key, admit, call.deadline);
 }
 
 json::object write_created(const LinkApi& api, const Created& created) {
@@ -46,7 +36,7 @@ json::object write_created(const LinkApi& api, const Created& created) {
 }
 
 Result<http::Response> create(const LinkApi& api, const Call& call) {
-  const json::value body = TRY(body_of(call));
+  const json::value body = TRY(json_body(call));
   const Creation creation = TRY(create_links(api, call, body, {&body, 1}));
   const Result<Created>& created = creation.results.front();
   if (!created) return marked_if_replay(creation.replay, problem_reply(created.error()));
@@ -56,7 +46,7 @@ Result<http::Response> create(const LinkApi& api, const Call& call) {
 }
 
 Result<http::Response> create_batch(const LinkApi& api, const Call& call) {
-  const json::value body = TRY(body_of(call));
+  const json::value body = TRY(json_body(call));
   const json::value* links = TRY(JsonFields::of(body, {"links"})).value("links");
   if (links == nullptr || !links->is_array() || links->get_array().empty() || links->get_array().size() > most_links) {
     return JsonFields::must_be("links", fmt::format("an array of 1 to {} links", most_links));
@@ -116,7 +106,6 @@ std::vector<std::size_t> places_in_order(const LinkFilter& filter, std::span<con
 
 Result<http::Response> list(const LinkApi& api, const Call& call) {
   constexpr std::size_t usual_page = 50;
-  TRY(call.caller.needs_account());
   Query query = TRY(Query::parse(call.request.query));
   TRY(query.allow_only({"q", "tag", "status", "sort", "order", "limit", "cursor"}));
   const LinkFilter filter = TRY(read_filter(query));
@@ -138,7 +127,7 @@ Result<http::Response> get(const LinkApi& api, const Call& call) {
 
 Result<http::Response> edit(const LinkApi& api, const Call& call) {
   TRY(call.caller.needs_key());
-  const Edit fields = TRY(api.json.read_edit(TRY(body_of(call))));
+  const Edit fields = TRY(api.json.read_edit(TRY(json_body(call))));
   return link_reply(api, TRY(api.links.edit(call.caller, call.link, fields, call.deadline)), call.deadline);
 }
 
@@ -157,11 +146,16 @@ Result<http::Response> remove(const LinkApi& api, const Call& call) {
 
 void add_link_routes(Routes& routes, const LinkApi& api) {
   const auto add = [&](std::string_view method, std::string_view path, decltype(&get) serve) -> Route& {
-    return routes.emplace_back(Route{.method = method, .path = path, .serve = std::bind_front(serve, api)});
+    return routes.emplace_back(Route{.method = method,
+                                     .path = path,
+                                     .serve = std::bind_front(serve, api),
+                                     .scope = method == "GET" ? Scope::links_read : Scope::links_write,
+                                     .strangers = true,
+                                     .counts_as_call = method != "POST"});
   };
   add("POST", "/api/v1/links", create);
   add("POST", "/api/v1/links/batch", create_batch).body_limit = Route::large_body;
-  add("GET", "/api/v1/links", list);
+  add("GET", "/api/v1/links", list).strangers = false;
   add("GET", "/api/v1/links/{code}", get);
   add("PATCH", "/api/v1/links/{code}", edit);
   add("PUT", "/api/v1/links/{code}", edit);

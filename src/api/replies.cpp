@@ -62,6 +62,8 @@ unsigned status_of(const Error& error) {
       return 409;
     case Error::Kind::mismatch:
       return 422;
+    case Error::Kind::limited:
+      return 429;
     case Error::Kind::unavailable:
       return 503;
   }
@@ -82,6 +84,18 @@ http::Response problem_reply(const Error& error) { return problem_reply(status_o
 
 http::Response problem_reply(unsigned status, std::string_view code, std::string_view detail) {
   return problem_reply(status, problem(status, code, detail));
+}
+
+void describe_limit(const Allowance& allowance, http::Response& response) {
+  if (!allowance.outcome()) return;
+  const auto& [name, rate, standing] = *allowance.outcome();
+  const auto seconds = [](Duration time) { return std::chrono::ceil<std::chrono::seconds>(time).count(); };
+  response.headers.emplace_back("RateLimit-Policy",
+                                fmt::format(R"("{}";q={};w={})", name, rate.count, seconds(rate.window)));
+  response.headers.emplace_back("RateLimit",
+                                fmt::format(R"("{}";r={};t={})", name, standing.remaining, seconds(standing.wait)));
+  if (response.status == 429 && !standing.allowed)
+    response.headers.emplace_back("Retry-After", std::to_string(seconds(standing.wait)));
 }
 
 http::Response method_not_allowed(const std::string& allowed) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "accounts/limits.h"
 #include "base/json.h"
 #include "base/result.h"
 #include "http/message.h"
@@ -22,6 +23,9 @@ unsigned status_of(const Error& error);
 json::object problem(const Error& error);
 http::Response problem_reply(const Error& error);
 http::Response problem_reply(unsigned status, std::string_view code, std::string_view detail);
+
+/// Adds the RateLimit headers, and Retry-After if the limit was hit. It does nothing if no limit applied.
+void describe_limit(const Allowance& allowance, http::Response& response);
 
 /// `allowed` is the value of the Allow header.
 http::Response method_not_allowed(const std::string& allowed);

@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "accounts/limits.h"
 #include "http/message.h"
 #include "links/caller.h"
 
@@ -15,15 +17,17 @@ namespace atajo::api {
 /// One request, routed.
 struct Call {
   const http::Request& request;
-  Caller caller;  ///< Known only on Lane::identified.
-  LinkKey link;   ///< What the path's {code} names.
+  const Caller& caller;  ///< Only on Lane::identified is more than the address known.
+  LinkKey link;          ///< What the path's {code} names.
+  std::string id;        ///< What any other placeholder in the path stands for: decoded, and printable.
   Deadline deadline;
+  Allowance& allowance;  ///< Whatever is spent of it shows in the reply's headers.
 };
 
 enum class Lane : std::uint8_t {
   immediate,   ///< On the event loop, so it must not block.
   blocking,    ///< On the gateway's pool.
-  identified,  ///< On the pool, after the key, if there is one, has been checked.
+  identified,  ///< On the pool, after the gateway has checked the key, its scope and its rate.
 };
 
 struct Route {
@@ -31,9 +35,16 @@ struct Route {
   static constexpr std::size_t large_body = 16 << 20;
 
   std::string_view method;  ///< GET serves HEAD too.
-  std::string_view path;    ///< As the OpenAPI file spells it. {code} matches one segment.
+  std::string_view
+      path;  ///< As the OpenAPI file spells it. One placeholder matches a segment or, if it is {path}, the rest.
   std::function<Result<http::Response>(const Call&)> serve;
   Lane lane = Lane::identified;
+
+  // On Lane::identified.
+  std::optional<Scope> scope;  ///< What an account's credential must allow.
+  bool strangers = false;      ///< Whether callers without an account get through, for the route to judge.
+  bool counts_as_call = true;  ///< False for a route that spends another limit instead.
+
   std::size_t body_limit = usual_body;
   Duration budget = 5s;  ///< From its arrival to its deadline.
 };

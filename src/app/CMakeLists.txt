@@ -1,5 +1,13 @@
 atajo_library(app
-  SOURCES click_pipeline.cpp commands.cpp core.cpp node.cpp progress.cpp serve.cpp setting_sources.cpp settings.cpp
+  SOURCES
+    click_pipeline.cpp
+    commands.cpp
+    core.cpp
+    node.cpp
+    progress.cpp
+    serve.cpp
+    setting_sources.cpp
+    settings.cpp
   PUBLIC atajo::api atajo::jobs atajo::transfer
   PRIVATE atajo::sqlite atajo::sqlite_clicks PkgConfig::toml)
 

@@ -21,9 +21,11 @@ Result<Stores> Stores::open(const Settings& settings, Metrics& metrics) {
 Core::Core(const Settings& settings, Stores opened, const http::Endpoint& endpoint, std::size_t cache_bytes,
            Metrics& metrics)
     : stores(std::move(opened)),
-      public_url(settings.public_url.value_or(Url::parse(local_url(endpoint)).value_or(Url{}))),
-      destinations(public_url, settings.more_schemes),
-      json(public_url, destinations, settings.rules),
+      site({.public_url = settings.public_url.value_or(Url::parse(local_url(endpoint)).value_or(Url{})),
+            .anonymous = settings.anonymous,
+            .signup = settings.signup}),
+      destinations(site, settings.more_schemes),
+      json(site, destinations, settings.rules),
       cache(cache_bytes, metrics),
       links(*stores.links, cache, *stores.catalogue, clock, metrics),
       accounts(*stores.accounts, clock) {}

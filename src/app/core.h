@@ -29,7 +29,7 @@ struct Core {
 
   const Clock& clock = system_clock();
   const Stores stores;
-  const Url public_url;
+  Site site;
   const DestinationPolicy destinations;
   const LinkJson json;
   LinkCache cache;

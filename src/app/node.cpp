@@ -26,8 +26,10 @@ Node::Node(const Settings& settings, Stores stores, Listeners listeners, Metrics
             settings.roles.redirect ? settings.cache_memory : 0, metrics),
       resolver_(*core_.stores.links, core_.cache, core_.clock, metrics, settings.fold_case),
       claims_(*core_.stores.links, core_.clock),
-      creator_(core_.links, claims_, settings.rules, core_.clock, metrics),
+      creator_(core_.links, claims_, settings.rules, core_.site, core_.clock, metrics),
       links_(core_.links, *core_.stores.catalogue, settings.rules, core_.clock),
+      limiter_(make_memory_limiter(core_.clock, metrics)),
+      limits_(settings.limits, *limiter_, metrics),
       clicks_(settings, core_, metrics),
       reading_totals_(metrics, "reading totals"),
       misses_("misses", 8, 4096),
@@ -61,7 +63,8 @@ void Node::drain() {
 }
 
 api::Gateway::Options Node::main_options() {
-  api::Gateway::Options options{.redirects = redirects_ ? &*redirects_ : nullptr};
+  api::Gateway::Options options{
+      .redirects = redirects_ ? &*redirects_ : nullptr, .proxies = proxies_, .limits = &limits_};
   options.identify = [this](const http::Request& request, Deadline deadline) {
     return api::identify(request, proxies_, core_.accounts, links_, deadline);
   };
@@ -69,8 +72,8 @@ api::Gateway::Options Node::main_options() {
                      ? "The routes are in /api/v1/openapi.json; in a path, write a code's / as %2F."
                      : "This process runs only some of the roles, so another may serve it.";
 
-  std::string base = core_.public_url.to_string();
-  if (base.ends_with('/')) base.pop_back();
+  std::string base = core_.site.get()->base;
+  base.pop_back();
   api::add_probe_routes(options.routes, draining_);
   api::add_front_routes(options.routes, base);
   if (settings_.roles.api) {
@@ -91,7 +94,7 @@ api::Gateway::Options Node::main_options() {
 }
 
 api::Gateway::Options Node::operations_options() {
-  api::Gateway::Options options{.hint = "This listener serves /metrics and /health."};
+  api::Gateway::Options options{.proxies = proxies_, .hint = "This listener serves /metrics and /health."};
   const Stores& stores = core_.stores;
   api::add_probe_routes(options.routes, draining_);
   api::add_operations_routes(

@@ -49,6 +49,8 @@ class Node {
   LinkCreator creator_;
   LinkService links_;
   TrustedProxies proxies_;
+  const std::unique_ptr<RateLimiter> limiter_;
+  const Limits limits_;
   ClickPipeline clicks_;
   Outage reading_totals_;
 

@@ -43,9 +43,9 @@ std::string greeting(const Settings& settings, const Listeners& listeners) {
       std::filesystem::absolute(settings.data, ignored).lexically_normal().string());
   if (listeners.operations) text += fmt::format("Metrics at {}/metrics\n", local_url(listeners.operations->endpoint()));
   if (settings.roles.api) {
-    text += fmt::format(
-        "\nShorten a link:\n  {}{}\n\n", api::example_command(local_url(endpoint)),
-        settings.rules.anonymous ? "" : " -H 'X-API-Key: KEY'\nGet a key with `atajo key create --user NAME`.");
+    text +=
+        fmt::format("\nShorten a link:\n  {}{}\n\n", api::example_command(local_url(endpoint)),
+                    settings.anonymous ? "" : " -H 'X-API-Key: KEY'\nGet a key with `atajo key create --user NAME`.");
   }
   return text;
 }

@@ -57,6 +57,7 @@ Result<void> apply(const Setting& setting, const Setting::Values& values, std::s
   const Result<void> result = setting.set(settings, values);
   if (!result)
     return refuse(fmt::format("The setting {} ({}) is wrong. {}", setting.name, source, result.error().detail));
+  settings.given.push_back(setting.name);
   return {};
 }
 
@@ -155,6 +156,7 @@ Result<Settings> load_settings(const SettingSources& sources) {
   Settings settings{.data = sources.data};
   for (const Setting& setting : known_settings())
     TRY(apply(setting, values_in(setting, setting.usual), "its default", settings));
+  settings.given.clear();
   if (!sources.file.empty()) TRY(apply_file(sources.file, settings));
   for (const std::string& variable : sources.variables) TRY(apply_variable(variable, settings));
   for (const std::string& flag : sources.flags) TRY(apply_flag(flag, settings));

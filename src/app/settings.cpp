@@ -122,6 +122,7 @@ auto set(Read read, Members... path) {
 std::span<const Setting> known_settings() {
   using S = Settings;
   const auto keep = [](auto tier) { return set(or_none("unlimited", parse_duration), &S::retention, tier); };
+  const auto rate = [](auto limit) { return set(Rate::parse, &S::limits, limit); };
   static const std::vector<Setting> settings{
       {"server.listen", "127.0.0.1:8080", "Where to serve. `:8080` is every address.",
        set(http::Endpoint::parse, &S::listen)},
@@ -145,12 +146,24 @@ std::span<const Setting> known_settings() {
        set(parse_duration, &S::drain_time)},
       {"links.edit_window", "10m", "How long a new link's destination can be changed, or `unlimited`.",
        set(or_none("unlimited", parse_duration), &S::rules, &LinkRules::edit_window)},
-      {"links.anonymous", "true", "Whether a link can be made without an account.",
-       set(read_flag, &S::rules, &LinkRules::anonymous)},
+      {"links.anonymous", "true", "Whether a link can be made without an account.", set(read_flag, &S::anonymous)},
       {"links.fold_case", "false", "Whether an unknown code is tried again in lower case.",
        set(read_flag, &S::fold_case)},
       {"links.schemes", "", "Schemes that a destination may have besides http and https.", set_schemes, true},
-      {"limits.enabled", "true", "`false` lifts every rate limit. This release has none.", set(read_flag, &S::limits)},
+      {"accounts.signup", "false", "Whether anyone may make an account.", set(read_flag, &S::signup)},
+      {"limits.enabled", "true", "`false` lifts every rate limit, for load tests.",
+       set(read_flag, &S::limits, &LimitSettings::enabled)},
+      {"limits.anonymous_creates", "20/1h", "Links made without an account, for each IPv4 address or IPv6 /64.",
+       rate(&LimitSettings::anonymous_creates)},
+      {"limits.account_creates", "6000/1m",
+       "Links made by an account whose plan has no rate. Other calls get as many again.",
+       rate(&LimitSettings::account_creates)},
+      {"limits.sign_ins", "10/5m", "Attempts to sign in, sign up or change a password, for each address.",
+       rate(&LimitSettings::sign_ins)},
+      {"limits.guesses", "50/1h", "Wrong passwords for each user's name.", rate(&LimitSettings::guesses)},
+      {"limits.reports", "10/1h", "Reports of abuse, for each address.", rate(&LimitSettings::reports)},
+      {"limits.unknown_codes", "100/1m", "Unknown codes that an address may have looked up in the store.",
+       rate(&LimitSettings::unknown_codes)},
       {"cache.memory", "256MiB", "Memory for cached links.", set(parse_size, &S::cache_memory)},
       {"cache.warm", "true", "Whether to load links into the cache, in the background, at start.",
        set(read_flag, &S::warm_cache)},

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "accounts/limits.h"
 #include "clicks/retention.h"
 #include "clicks/store.h"
 #include "http/server.h"
@@ -28,6 +29,7 @@ struct Roles {
 /// Every setting, parsed. The names, defaults and meanings are in the table in settings.cpp.
 struct Settings {
   std::string data;
+  std::vector<std::string_view> given;  ///< The names of those that a flag, a variable or the file set.
 
   http::Endpoint listen;
   std::optional<http::Endpoint> ops_listen;
@@ -44,7 +46,9 @@ struct Settings {
   LinkRules rules;
   std::vector<std::string> more_schemes;
   bool fold_case = false;
-  bool limits = false;
+  bool anonymous = false;
+  bool signup = false;
+  LimitSettings limits;
 
   std::string geo_database;
   std::uint64_t spool_size = 0;

@@ -17,6 +17,7 @@ struct Error {
     not_found,
     conflict,     ///< Something else holds the name, or the same request is in flight.
     mismatch,     ///< A retry differs from the first request.
+    limited,      ///< The caller has used up an allowance.
     unavailable,  ///< Our side failed; the same request may work later.
   };
 

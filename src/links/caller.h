@@ -16,7 +16,7 @@ struct Caller {
   std::optional<LinkKey> managed;
   IpAddress address;
 
-  [[nodiscard]] bool is_admin() const { return account && account->admin; }
+  [[nodiscard]] bool is_admin() const { return account && account->is_admin(); }
 
   /// As the change log names them.
   [[nodiscard]] std::string actor() const { return account ? account->user_id : "anonymous"; }
@@ -31,6 +31,12 @@ struct Caller {
     TRY(needs_key());
     if (account) return *account;
     return fail(Error::Kind::forbidden, "not_owner", "A manage token works only on its own link. Use an API key.");
+  }
+
+  /// `anonymous` is whether a link can be made without an account.
+  [[nodiscard]] Result<void> may_create(bool anonymous) const {
+    if (managed || !anonymous) TRY(needs_account());
+    return {};
   }
 
   [[nodiscard]] Result<void> needs_to_own(const Link& link) const {

@@ -32,18 +32,19 @@ Failure alias_taken(const Link& link) {
 
 }  // namespace
 
-LinkCreator::LinkCreator(LinkRepository& links, Claims& claims, const LinkRules& rules, const Clock& clock,
-                         Metrics& metrics)
+LinkCreator::LinkCreator(LinkRepository& links, Claims& claims, const LinkRules& rules, const Site& site,
+                         const Clock& clock, Metrics& metrics)
     : links_(links),
       claims_(claims),
       rules_(rules),
+      site_(site),
       clock_(clock),
       created_(metrics.counter("atajo_links_created_total", "Links made through the API.")),
       collisions_(metrics.counter("atajo_code_collisions_total", "Generated codes that were already taken.")) {}
 
 Result<Creation> LinkCreator::create(const Caller& caller, std::span<const Result<Draft>> drafts,
-                                     const std::optional<IdempotencyKey>& key, Deadline deadline) {
-  TRY(rules_.may_create(caller));
+                                     const std::optional<IdempotencyKey>& key, Admit admit, Deadline deadline) {
+  TRY(caller.may_create(site_.get()->anonymous));
   std::unique_ptr<Claims::Turn> turn;
   if (key) turn = TRY(claims_.begin(caller, *key, deadline));
   const Claim claim = turn ? turn->claim() : Claim{.seed = random_bytes(32), .time = clock_.now()};
@@ -54,7 +55,9 @@ Result<Creation> LinkCreator::create(const Caller& caller, std::span<const Resul
     creation.results.push_back(prepare(caller, draft, time));
     time += 1us;  // So that a list keeps the batch's order.
   }
-  if (std::ranges::none_of(creation.results, &Result<Created>::has_value)) return creation;
+  const auto valid = static_cast<std::size_t>(std::ranges::count_if(creation.results, &Result<Created>::has_value));
+  if (valid == 0) return creation;
+  if (!claim.replay) TRY(admit(valid));
 
   if (turn) TRY(turn->secure(deadline));
   TRY(insert(caller, claim, creation.results, deadline));

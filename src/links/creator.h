@@ -8,6 +8,7 @@
 #include "links/claims.h"
 #include "links/repository.h"
 #include "links/rules.h"
+#include "links/site.h"
 
 namespace atajo {
 
@@ -24,12 +25,17 @@ struct Creation {
 /// Makes links. Safe to call from any thread.
 class LinkCreator {
  public:
-  LinkCreator(LinkRepository& links, Claims& claims, const LinkRules& rules, const Clock& clock, Metrics& metrics);
+  /// Says whether the caller may have so many more links. It is asked once, about the valid drafts, and not on a
+  /// replay.
+  using Admit = FunctionRef<Result<void>(std::size_t links)>;
+
+  LinkCreator(LinkRepository& links, Claims& claims, const LinkRules& rules, const Site& site, const Clock& clock,
+              Metrics& metrics);
 
   /// Each draft succeeds or fails alone; one that is already an error keeps its place. The call as a whole fails
-  /// only when the caller may not create, misuses a key, or the store fails.
+  /// only when the caller may not create, misuses a key, is not admitted, or the store fails.
   Result<Creation> create(const Caller& caller, std::span<const Result<Draft>> drafts,
-                          const std::optional<IdempotencyKey>& key, Deadline deadline);
+                          const std::optional<IdempotencyKey>& key, Admit admit, Deadline deadline);
 
  private:
   using Results = std::vector<Result<Created>>;
@@ -41,6 +47,7 @@ class LinkCreator {
   LinkRepository& links_;
   Claims& claims_;
   const LinkRules rules_;
+  const Site& site_;
   const Clock& clock_;
   Counter& created_;
   Counter& collisions_;

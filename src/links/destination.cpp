@@ -19,9 +19,8 @@ Failure too_long() {
 
 }  // namespace
 
-DestinationPolicy::DestinationPolicy(Url public_url, std::vector<std::string> more_schemes)
-    : public_url_(std::move(public_url)), schemes_(std::move(more_schemes)) {
-  if (!public_url_.path.ends_with('/')) public_url_.path += '/';
+DestinationPolicy::DestinationPolicy(const Site& site, std::vector<std::string> more_schemes)
+    : site_(site), schemes_(std::move(more_schemes)) {
   std::erase_if(schemes_, is_dangerous);
   schemes_.insert(schemes_.begin(), {"http", "https"});
 }
@@ -46,11 +45,12 @@ Result<Destination> DestinationPolicy::read(std::string_view text) const {
 }
 
 bool DestinationPolicy::is_own_short_link(const Url& url) const {
-  const auto& ours = public_url_.host;
-  if (!url.host || !ours || url.port != public_url_.port) return false;
+  const auto site = site_.get();
+  const Url& base = site->public_url;
+  const auto& ours = base.host;
+  if (!url.host || !ours || url.port != base.port) return false;
   if (url.host->name() != ours->name() && !(url.host->is_loopback() && ours->is_loopback())) return false;
-  return url.path.starts_with(public_url_.path) &&
-         !is_service_path(std::string_view(url.path).substr(public_url_.path.size()));
+  return url.path.starts_with(base.path) && !is_service_path(std::string_view(url.path).substr(base.path.size()));
 }
 
 }  // namespace atajo

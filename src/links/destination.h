@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "links/url.h"
+#include "links/site.h"
 
 namespace atajo {
 
@@ -30,8 +30,8 @@ class DestinationPolicy {
  public:
   static constexpr std::size_t longest_url = 8192;
 
-  /// `public_url` is the base of our own short links, and `more_schemes` are allowed besides http and https.
-  DestinationPolicy(Url public_url, std::vector<std::string> more_schemes);
+  /// `site` says which short links are our own, and `more_schemes` are allowed besides http and https.
+  DestinationPolicy(const Site& site, std::vector<std::string> more_schemes);
 
   /// Whether a scheme runs code or reads files in the visitor's browser. No setting can allow one.
   static bool is_dangerous(std::string_view scheme);
@@ -41,7 +41,7 @@ class DestinationPolicy {
  private:
   [[nodiscard]] bool is_own_short_link(const Url& url) const;
 
-  Url public_url_;
+  const Site& site_;
   std::vector<std::string> schemes_;
 };
 

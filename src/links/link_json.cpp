@@ -63,16 +63,16 @@ json::value text_or_null(std::string_view text) { return text.empty() ? json::va
 
 }  // namespace
 
-LinkJson::LinkJson(const Url& public_url, DestinationPolicy destinations, const LinkRules& rules)
-    : base_(public_url.to_string()), destinations_(std::move(destinations)), rules_(rules) {
-  if (!base_.ends_with('/')) base_ += '/';
-}
+LinkJson::LinkJson(const Site& site, DestinationPolicy destinations, const LinkRules& rules)
+    : site_(site), destinations_(std::move(destinations)), rules_(rules) {}
+
+std::string LinkJson::short_url(const LinkKey& key) const { return site_.get()->base + percent_encoded(key.code, "/"); }
 
 json::object LinkJson::write(const Link& link, const std::optional<LinkTotals>& totals, Time now) const {
   json::object out(21);
   out["short_code"] = link.key.code;
   out["short_id"] = link.key.code;
-  out["short_url"] = base_ + percent_encoded(link.key.code, "/");
+  out["short_url"] = short_url(link.key);
   out["long_url"] = link.destination;
   out["custom_alias"] = text_or_null(link.custom ? link.key.code : "");
   out["status"] = name_of(link.status_at(now));

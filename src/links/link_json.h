@@ -11,8 +11,9 @@ namespace atajo {
 /// A link as programs see it, in the API and in exports. Safe to call from any thread.
 class LinkJson {
  public:
-  /// `public_url` is the base of short URLs.
-  LinkJson(const Url& public_url, DestinationPolicy destinations, const LinkRules& rules);
+  LinkJson(const Site& site, DestinationPolicy destinations, const LinkRules& rules);
+
+  [[nodiscard]] std::string short_url(const LinkKey& key) const;
 
   /// Without `totals`, the counts are null: a link can be read and edited while its clicks can't.
   [[nodiscard]] json::object write(const Link& link, const std::optional<LinkTotals>& totals, Time now) const;
@@ -25,7 +26,7 @@ class LinkJson {
  private:
   [[nodiscard]] Result<Edit> read_fields(const JsonFields& fields) const;
 
-  std::string base_;
+  const Site& site_;
   DestinationPolicy destinations_;
   LinkRules rules_;
 };

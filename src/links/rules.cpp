@@ -6,9 +6,11 @@ namespace atajo {
 namespace {
 
 Result<void> make_editable(const Caller& caller, Link& link) {
-  if (!link.editable && !caller.is_admin()) {
-    return fail(Error::Kind::forbidden, "admin_only",
-                "Only an admin can make a link editable. Leave the field out, or ask one.", "editable");
+  if (!link.editable && !caller.is_admin() && !(caller.account && caller.account->may_make_editable)) {
+    return fail(
+        Error::Kind::forbidden, "admin_only",
+        "Only admins, and accounts that an admin allows, can make a link editable. Leave the field out, or ask one.",
+        "editable");
   }
   link.editable = true;
   return {};
@@ -33,8 +35,8 @@ Result<void> set_destination(const Destination& destination, const Caller& calle
   if (!link.destination.empty()) {
     if (until && now >= *until) {
       return fail(Error::Kind::forbidden, "edit_window_closed",
-                  fmt::format("The destination could be changed until {}. Make a new link, or ask an admin to set "
-                              "\"editable\": true on this one.",
+                  fmt::format("The destination could be changed until {}. Make a new link, or set \"editable\": true "
+                              "on this one, which admins and the accounts that they allow can do.",
                               format_second(*until)),
                   "long_url");
     }
@@ -54,11 +56,6 @@ Result<void> set_destination(const Destination& destination, const Caller& calle
 std::optional<Time> LinkRules::editable_until(const Link& link) const {
   if (link.editable || !edit_window) return std::nullopt;
   return link.created_at + *edit_window;
-}
-
-Result<void> LinkRules::may_create(const Caller& caller) const {
-  if (caller.managed || !anonymous) TRY(caller.needs_account());
-  return {};
 }
 
 Result<void> LinkRules::apply(const Edit& edit, const Caller& caller, Time now, Link& link) const {

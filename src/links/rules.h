@@ -31,12 +31,9 @@ struct Draft {
 /// What may be set on a link, by whom and until when: the same for creating and for editing.
 struct LinkRules {
   std::optional<Duration> edit_window = 10min;  ///< Absent if unlimited.
-  bool anonymous = true;                        ///< Whether a link can be made without an account.
 
   /// When the destination stops being editable, if ever. Otherwise a link could pass review and then turn bad.
   [[nodiscard]] std::optional<Time> editable_until(const Link& link) const;
-
-  [[nodiscard]] Result<void> may_create(const Caller& caller) const;
 
   /// On failure the link is left half changed.
   [[nodiscard]] Result<void> apply(const Edit& edit, const Caller& caller, Time now, Link& link) const;

@@ -30,7 +30,7 @@ def test_the_files_examples_fit_their_schemas():
 
 @pytest.mark.parametrize("route", PUBLIC)
 def test_a_method_that_a_path_lacks_gets_405_with_those_it_has(owner, route):
-    path = route.format(code=owner.shorten()["short_code"])
+    path = route.format(code=owner.shorten()["short_code"], id="none", path="none")
     allowed = {method for method in openapi.METHODS if openapi.operation_for(method, path)}
     for method in {*openapi.METHODS, "TRACE"} - allowed:
         reply = owner.request(method, path)

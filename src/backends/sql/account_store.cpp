@@ -40,10 +40,10 @@ class SqlAccountStore final : public AccountStore {
   Result<void> insert_key(const StoredKey& key, Deadline deadline) override {
     const Account& account = key.account;
     return database_->write(deadline, [&](Transaction& transaction) -> Result<void> {
-      if (account.admin) TRY(transaction.execute(statements::make_admin, {account.user_id}));
+      if (account.is_admin()) TRY(transaction.execute(statements::make_admin, {account.user_id}));
       TRY(transaction.execute(statements::insert_key,
                               {Blob{key.hash}, account.user_id, std::to_underlying(account.workspace),
-                               account.admin ? 1 : 0, to_micros(key.created_at)}));
+                               account.is_admin() ? 1 : 0, to_micros(key.created_at)}));
       return {};
     });
   }
@@ -53,7 +53,7 @@ class SqlAccountStore final : public AccountStore {
     TRY(query(*database_, deadline, statements::find_key, {Blob{hash}}, [&](const Row& row) {
       account = {.user_id = row.string(0),
                  .workspace = static_cast<WorkspaceId>(row.integer(1)),
-                 .admin = row.integer(2) != 0};
+                 .scopes = row.integer(2) != 0 ? Scopes::of({Scope::admin}) : Scopes::of_member()};
     }));
     return account;
   }

@@ -3,12 +3,13 @@
 import functools
 import json
 import re
+import subprocess
 
 import jsonschema_rs
 
 from support.cases import ROOT
 
-DOCUMENT = json.loads((ROOT / "src" / "api" / "openapi.json").read_bytes())
+DOCUMENT = json.loads(subprocess.check_output(["node", ROOT / "src" / "api" / "openapi" / "join.js"]))
 SHORT_PATH = r"/(?!api/v1/|-/|favicon\.ico$|\.well-known/).+"
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 OPERATIONS = {
@@ -45,12 +46,16 @@ def validate(value, schema):
     validator(json.dumps(schema)).validate(value)
 
 
+def pattern_of(route):
+    return re.sub(r"\\\{(\w+)\\\}", lambda name: ".+" if name[1] == "path" else "[^/]+", re.escape(route))
+
+
 def operation_for(method, path):
     """The operation that answers a request, or None. A literal path beats a template."""
     for (its_method, route), operation in sorted(OPERATIONS.items(), key=lambda item: "{" in item[0][1]):
         if "servers" in DOCUMENT["paths"][route] or its_method != method:
             continue
-        pattern = SHORT_PATH if route == "/{code}" else re.sub(r"\\\{\w+\\\}", "[^/]+", re.escape(route))
+        pattern = SHORT_PATH if route == "/{code}" else pattern_of(route)
         if re.fullmatch(pattern, path):
             return operation
     return None

@@ -35,8 +35,8 @@ TEST_P(AccountStoreContract, GivesAnAdminsPowersOnlyToTheKeyMadeWithThem) {
   const Account account = must(accounts.authenticate(plain, in_time()));
   EXPECT_EQ(account.user_id, user.id);
   EXPECT_EQ(account.workspace, user.workspace);
-  EXPECT_FALSE(account.admin);
-  EXPECT_TRUE(must(accounts.authenticate(admin, in_time())).admin);
+  EXPECT_FALSE(account.is_admin());
+  EXPECT_TRUE(must(accounts.authenticate(admin, in_time())).is_admin());
   EXPECT_EQ(code_of(accounts.authenticate(plain + "x", in_time())), "invalid_key");
 }
 

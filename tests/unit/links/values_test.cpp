@@ -9,7 +9,8 @@ namespace atajo::testing {
 namespace {
 
 std::string read(std::string_view text) {
-  const DestinationPolicy policy(must(Url::parse("https://s.example/go")), {"mailto", "tel", "myapp", "javascript"});
+  const Site site({.public_url = must(Url::parse("https://s.example/go"))});
+  const DestinationPolicy policy(site, {"mailto", "tel", "myapp", "javascript"});
   const Result<Destination> destination = policy.read(text);
   return destination ? destination->text() : "refused";
 }

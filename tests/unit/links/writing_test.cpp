@@ -137,7 +137,8 @@ TEST_F(Editing, TheDestinationIsFixedOnceTheWindowClosesUnlessAnAdminOpensIt) {
   EXPECT_EQ(code_of(node.edit(key, {.title = "Still free"})), "ok");
   EXPECT_EQ(code_of(node.edit(key, {.editable = true})), "admin_only");
 
-  other.owner.account = Account{.user_id = "u_2", .workspace = static_cast<WorkspaceId>(2), .admin = true};
+  other.owner.account =
+      Account{.user_id = "u_2", .workspace = static_cast<WorkspaceId>(2), .scopes = Scopes::of({Scope::admin})};
   must(other.edit(key, {.editable = true}));
   must(node.edit(key, to("https://example.com/3")));
   EXPECT_EQ(node.visit("a"), "https://example.com/3");

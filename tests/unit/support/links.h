@@ -62,8 +62,13 @@ class FaultyStore final : public LinkStore {
   std::unique_ptr<LinkStore> real_;
 };
 
+inline const Site& usual_site() {
+  static const Site site({.public_url = must(Url::parse("https://s.example"))});
+  return site;
+}
+
 inline const DestinationPolicy& usual_destinations() {
-  static const DestinationPolicy policy(must(Url::parse("https://s.example")), {});
+  static const DestinationPolicy policy(usual_site(), {});
   return policy;
 }
 
@@ -77,7 +82,7 @@ struct LinkNode {
         catalogue(must(sqlite::open_catalogue(folder.path()))) {}
 
   Result<Creation> create(const std::vector<Result<Draft>>& drafts, const std::optional<IdempotencyKey>& key = {}) {
-    return creator.create(owner, drafts, key, in_time());
+    return creator.create(owner, drafts, key, [](std::size_t /*links*/) { return Result<void>(); }, in_time());
   }
 
   LinkKey create(std::string_view alias, const Edit& fields = to("https://example.com/1")) {
@@ -110,7 +115,7 @@ struct LinkNode {
   LinkRepository repository{store, cache, *catalogue, clock, metrics};
   Resolver resolver{store, cache, clock, metrics, true};
   Claims claims{store, clock};
-  LinkCreator creator{repository, claims, {}, clock, metrics};
+  LinkCreator creator{repository, claims, {}, usual_site(), clock, metrics};
   LinkService service{repository, *catalogue, {}, clock};
 };
 
