@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "accounts/account.h"
+#include "accounts/month.h"
 #include "base/result.h"
 #include "base/time.h"
 #include "clicks/click.h"
@@ -15,7 +17,7 @@
 
 namespace atajo {
 
-/// A link's clicks are filed under the workspace that it was in.
+/// A link's clicks are filed under the workspace that it was in, until that is handed over.
 struct ClickedLink {
   WorkspaceId workspace = WorkspaceId::none;
   LinkKey key;
@@ -72,6 +74,13 @@ struct ChangedTotals {
   bool more = false;   ///< Whether to ask again at once.
 };
 
+struct Served {
+  std::uint64_t clicks = 0;
+  std::uint64_t bots = 0;  ///< Among those.
+
+  bool operator==(const Served&) const = default;
+};
+
 /// How many referrers that a store has never seen may enter it in a day. Clicks from further ones count as `other`.
 struct ReferrerLimits {
   std::size_t per_link = 1'000;
@@ -98,6 +107,15 @@ class ClickStore {
   /// Leaves the link's clicks before `time` out of every answer, those yet to arrive too. The latest time wins. It is
   /// exact to the microsecond if called while the minute tier still holds `time`.
   [[nodiscard]] virtual Result<void> reset(const ClickedLink& link, Time time, Deadline deadline) = 0;
+
+  /// Does a short step of filing the clicks and resets of `from` under `to`, or under whichever has since taken over
+  /// from `to`. Those that arrive after the first step go straight there. False when there was nothing left to move.
+  [[nodiscard]] virtual Result<bool> hand_over(WorkspaceId from, WorkspaceId to, Deadline deadline) = 0;
+
+  /// The clicks of a month, for billing, by the workspace that each was served for: of all that had any, or `only`
+  /// one. No reset, handover or pruning changes them.
+  [[nodiscard]] virtual Result<std::map<WorkspaceId, Served>> served(Month month, std::optional<WorkspaceId> only,
+                                                                     Deadline deadline) = 0;
 
   /// How far in the links' change log their resets have been carried here; "" until it is set. The store keeps this
   /// itself, so that a new or restored one is told of every reset that it lacks.

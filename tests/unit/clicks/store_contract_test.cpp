@@ -202,6 +202,61 @@ TEST_P(ClickStoreContract, TheCursorOfResetsIsEmptyUntilSetAndIsKept) {
   }
 }
 
+TEST_P(ClickStoreContract, ServedClicksCountOnceInTheirOwnMonthWhateverIsResetOrHandedOver) {
+  const Month month = Month::of(now);
+  Click bot = click_on("a", month.end() - 1us);
+  bot.bot = true;
+  Click other = click_on("b", now);
+  other.workspace = theirs;
+  const Batch batch = batch_of({click_on("a", month.start), bot, other, click_on("a", month.start - 1us)});
+  append(batch);
+  append(batch);
+  must(store->reset(our_link("a"), month.end(), in_time()));
+  while (must(store->hand_over(ours, theirs, in_time()))) fold_fully(*store);
+  EXPECT_THAT(must(store->served(month, {}, in_time())),
+              ElementsAre(Pair(ours, Served{.clicks = 2, .bots = 1}), Pair(theirs, Served{.clicks = 1})));
+  EXPECT_THAT(must(store->served(month, theirs, in_time())), ElementsAre(Pair(theirs, Served{.clicks = 1})));
+  EXPECT_THAT(must(store->served(Month::of(at("2026-12-09")), {}, in_time())),
+              ElementsAre(Pair(ours, Served{.clicks = 1})));
+}
+
+TEST_P(ClickStoreContract, AHandoverKeepsEveryFigureAndResetAndTakesLateClicksAlong) {
+  constexpr auto bystander = static_cast<WorkspaceId>(3);
+  for (int round = 0; round < 11; ++round) {
+    std::vector<Click> clicks;
+    for (int i = 0; i < 60; ++i) {
+      const auto workspace = static_cast<WorkspaceId>(i % 4);
+      clicks.push_back(click_on(lasting(std::to_string(i < 40 ? i : i % 4)), now + (round * 1min) + (i * 1s)));
+      clicks.back().workspace = workspace;
+    }
+    append(clicks);
+    must(store->fold(in_time()));
+  }
+  must(store->reset(our_link("5"), now + 10min, in_time()));
+  const LinkTotals busy = totals("1");
+  std::string cursor;
+  follow(cursor);
+
+  must(store->hand_over(ours, theirs, in_time()));
+  append({click_on("late", now), click_on("5", now)});
+  while (must(store->hand_over(ours, theirs, in_time()))) must(store->fold(in_time()));
+
+  EXPECT_EQ(follow(cursor).at("1"), busy.clicks);
+  for (int pass = 0; pass < 2; ++pass, fold_fully(*store)) {
+    EXPECT_THAT(tally_all().buckets, ElementsAre(0));
+    EXPECT_THAT(tally_all({.workspace = theirs}).buckets, ElementsAre((2 * 11 * 15) - 10 + 1));
+    EXPECT_THAT(tally_all({.workspace = bystander}).buckets, ElementsAre(11 * 15));
+    EXPECT_THAT(tally_all({.workspace = WorkspaceId::none}).buckets, ElementsAre(11 * 15));
+    EXPECT_THAT(must(store->totals({{{.workspace = theirs, .key = {.code = "1"}}}}, in_time())), ElementsAre(busy));
+  }
+
+  while (must(store->hand_over(theirs, bystander, in_time()))) {
+  }
+  append({click_on("late", now)});
+  must(store->reset(our_link("1"), now + 1h, in_time()));
+  EXPECT_THAT(tally_all({.workspace = bystander}).buckets, ElementsAre((3 * 11 * 15) - 10 + 2 - busy.clicks));
+}
+
 TEST_P(ClickStoreContract, ThousandsOfLinksAndClicksFoldToTheSameFigures) {
   for (int round = 0; round < 9; ++round) {
     std::vector<Click> clicks;

@@ -71,6 +71,18 @@ CREATE TABLE resets (
   newest_run INTEGER NOT NULL  -- Folds into any later run have applied it.
 ) WITHOUT ROWID;
 
+-- What is billed. It only grows.
+CREATE TABLE served (
+  month INTEGER NOT NULL,
+  workspace INTEGER NOT NULL,
+  clicks INTEGER NOT NULL,
+  bots INTEGER NOT NULL,
+  PRIMARY KEY (month, workspace)
+) WITHOUT ROWID;
+
+-- Workspaces that were handed over. No heir has an heir of its own.
+CREATE TABLE heirs (workspace INTEGER PRIMARY KEY, heir INTEGER NOT NULL);
+
 CREATE TABLE progress (complete_through INTEGER, resets_cursor BLOB NOT NULL);
 INSERT INTO progress VALUES (NULL, x'');
 
@@ -119,6 +131,15 @@ DELETE FROM taken WHERE source = $1 AND last >= $2 - 1 AND first <= $3 + 1
 INSERT INTO labels
 SELECT $1, id, $2 FROM (SELECT coalesce(max(id), 0) + 1 AS id FROM labels WHERE dimension = $1) WHERE id <= $3
 RETURNING id
+
+-- name: add_served
+INSERT INTO served VALUES ($1, $2, $3, $4) ON CONFLICT DO UPDATE SET clicks = clicks + $3, bots = bots + $4
+
+-- name: served
+SELECT workspace, clicks, bots FROM served WHERE month = $1 AND workspace BETWEEN $2 AND $3
+
+-- name: resets_between
+SELECT link, time FROM resets WHERE link BETWEEN $1 AND $2
 
 -- name: reset
 INSERT INTO resets VALUES ($1, $2, (SELECT coalesce(max(id), 0) FROM runs))

@@ -86,15 +86,7 @@ Result<Step> plan_step(sql::Transaction& transaction, const Fold& fold, const Cl
 Result<void> take_page(sql::Transaction& transaction, PageReader& reader, const PageHead& page,
                        const std::optional<PageHead>& next, const ClickLayout& layout, Sorter& sorter) {
   const Directory directory = TRY(reader.directory(page));
-  const Cells packed = TRY(reader.cells(page));
-  TRY(transaction.execute("DELETE FROM pages WHERE id = $1", {page.id}));
-  TRY(transaction.execute("DELETE FROM rollups WHERE run = $1 AND last_page >= $2 AND first_page <= $2",
-                          {page.run, page.id}));
-  TRY(transaction.execute("UPDATE runs SET cells = cells - $2 WHERE id = $1",
-                          {page.run, static_cast<std::int64_t>(page.size)}));
-
-  std::vector<Cell> cells(packed.size());
-  for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = packed[i];
+  const std::vector<Cell> cells = TRY(reader.remove(page));
   const std::size_t whole_links = next ? directory.lower_bound(next->first_link) : directory.size();
   RunWriter rest(transaction, page.run, layout);
   for (std::size_t i = 0; i < directory.size(); ++i) {

@@ -55,6 +55,10 @@ std::string link_name(const ClickedLink& link);
 ClickedLink named_link(std::string_view name);
 inline std::uint64_t workspace_in(std::string_view name) { return ByteReader(name).number(); }
 
+/// What follows every name that starts with a workspace's number. Next in a name is the length of a domain, which never
+/// starts like this.
+inline std::string past_workspace(const std::string& number) { return number + "\xff\xff\xff\xff"; }
+
 /// The first bytes of a name as a number, which settles most comparisons.
 inline std::uint64_t prefix_of(std::string_view name) {
   std::uint64_t prefix = 0;

@@ -81,10 +81,22 @@ Result<std::optional<Summary>> PageReader::summary(const PageHead& page) {
   return damaged(page);
 }
 
+Result<std::vector<Cell>> PageReader::remove(const PageHead& page) {
+  const Cells packed = TRY(this->cells(page));
+  TRY(transaction_.execute("DELETE FROM pages WHERE id = $1", {page.id}));
+  TRY(transaction_.execute("DELETE FROM rollups WHERE run = $1 AND last_page >= $2 AND first_page <= $2",
+                           {page.run, page.id}));
+  TRY(transaction_.execute("UPDATE runs SET cells = cells - $2 WHERE id = $1",
+                           {page.run, static_cast<std::int64_t>(page.size)}));
+
+  std::vector<Cell> cells(packed.size());
+  for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = packed[i];
+  return cells;
+}
+
 Result<Resets> Resets::between(sql::Transaction& transaction, std::string_view first, std::string_view last) {
   Resets resets;
-  TRY(transaction.query("SELECT link, time FROM resets WHERE link BETWEEN $1 AND $2",
-                        {sql::Blob{first}, sql::Blob{last}},
+  TRY(transaction.query(statements::resets_between, {sql::Blob{first}, sql::Blob{last}},
                         [&](const sql::Row& row) { resets.times_.emplace(row.bytes(0), time_in(row, 1)); }));
   return resets;
 }
@@ -212,6 +224,16 @@ Result<void> Sorter::for_each_link(FunctionRef<Result<void>(const Entry&, std::v
     TRY(on_link(entry, cells));
   }
   return {};
+}
+
+Result<void> write_sorted(sql::Transaction& transaction, Sorter& sorter, const ClickLayout& layout) {
+  const std::int64_t run = TRY(add_run(transaction, never_pruned));
+  RunWriter writer(transaction, run, layout);
+  TRY(sorter.for_each_link([&](const Entry& entry, std::vector<Cell>& cells) {
+    coalesce(cells);
+    return writer.add({.link = entry.link, .last_click = entry.last_click, .changed = run}, cells);
+  }));
+  return writer.finish();
 }
 
 }  // namespace atajo::sqlite::clicks

@@ -29,6 +29,8 @@ struct Run {
   Horizons pruned_to;
 };
 
+inline constexpr Horizons never_pruned{{Time::min(), Time::min(), Time::min(), Time::min()}};
+
 /// Oldest first.
 Result<std::vector<Run>> list_runs(sql::Transaction& transaction);
 
@@ -61,6 +63,9 @@ class PageReader {
 
   /// Only a page that is one link's own has one.
   Result<std::optional<Summary>> summary(const PageHead& page);
+
+  /// Takes the page out of its run, and gives its cells.
+  Result<std::vector<Cell>> remove(const PageHead& page);
 
  private:
   Result<void> load(std::string_view statement, const PageHead& page, std::string& bytes);
@@ -156,5 +161,8 @@ class Sorter {
   std::vector<Piece> pieces_;
   std::vector<Key> keys_;
 };
+
+/// Makes a new run of the sorter's cells, in which each of their links has changed.
+Result<void> write_sorted(sql::Transaction& transaction, Sorter& sorter, const ClickLayout& layout);
 
 }  // namespace atajo::sqlite::clicks

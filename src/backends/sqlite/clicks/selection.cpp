@@ -25,8 +25,7 @@ Selection::Selection(std::vector<std::string> names) : names_(std::move(names)) 
 Selection::Selection(const ClickScope& scope) : Selection(names_in(scope)) {
   if (scope.links) return;
   ByteWriter(from_).number(static_cast<std::uint64_t>(scope.workspace));
-  // The next thing in a name is the length of a domain, which never starts like this.
-  until_ = from_ + "\xff\xff\xff\xff";
+  until_ = past_workspace(from_);
 }
 
 Result<void> Selection::for_each_page(sql::Transaction& transaction, Deadline deadline,

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <mutex>
 #include <type_traits>
 #include <utility>
 
 #include "backends/sqlite/clicks/clicks.sql.h"
 #include "backends/sqlite/clicks/fold.h"
+#include "backends/sqlite/clicks/heirs.h"
 #include "backends/sqlite/clicks/labels.h"
 #include "backends/sqlite/clicks/runs.h"
 #include "backends/sqlite/clicks/scan.h"
@@ -21,7 +23,6 @@ namespace {
 namespace statements = embedded::clicks_sql;
 
 constexpr std::array migrations{sql::Migration{.script = statements::schema_1}};
-constexpr Horizons never_pruned{{Time::min(), Time::min(), Time::min(), Time::min()}};
 
 /// Records the batch's ids as taken, and passes on the clicks whose ids weren't.
 Result<void> take_fresh(sql::Transaction& transaction, const Batch& batch,
@@ -118,8 +119,9 @@ class Store final : public ClickStore {
   }
 
   Result<void> reset(const ClickedLink& link, Time time, Deadline deadline) override {
-    const std::string name = link_name(link);
     return database_->write(deadline, [&](sql::Transaction& transaction) -> Result<void> {
+      const WorkspaceId workspace = TRY(Heirs(transaction).of(link.workspace));
+      const std::string name = link_name({.workspace = workspace, .key = link.key});
       if (TRY(transaction.execute(statements::reset, {sql::Blob{name}, to_micros(time)})) == 0) return {};
       // Readers skip the old cells until a fold drops them. This empty one tells the followers of totals.
       const std::int64_t run = TRY(add_run(transaction, never_pruned));
@@ -127,6 +129,24 @@ class Store final : public ClickStore {
       TRY(writer.add({.link = name, .changed = run}, std::array{Cell{.time = time}}));
       return writer.finish();
     });
+  }
+
+  Result<bool> hand_over(WorkspaceId from, WorkspaceId to, Deadline deadline) override {
+    return sql::writing(*database_, deadline, [&](sql::Transaction& transaction) {
+      return advance_handover(transaction, from, to, layout_);
+    });
+  }
+
+  Result<std::map<WorkspaceId, Served>> served(Month month, std::optional<WorkspaceId> only,
+                                               Deadline deadline) override {
+    std::map<WorkspaceId, Served> found;
+    const sql::Values values{to_micros(month.start), only ? std::to_underlying(*only) : INT64_MIN,
+                             only ? std::to_underlying(*only) : INT64_MAX};
+    TRY(sql::query(*database_, deadline, statements::served, values, [&](const sql::Row& row) {
+      found[static_cast<WorkspaceId>(row.integer(0))] = {.clicks = static_cast<std::uint64_t>(row.integer(1)),
+                                                         .bots = static_cast<std::uint64_t>(row.integer(2))};
+    }));
+    return found;
   }
 
   Result<std::string> resets_cursor(Deadline deadline) override {
@@ -170,9 +190,14 @@ class Store final : public ClickStore {
     Sorter sorter;
     std::string name;
     std::uint64_t fresh = 0;
+    Heirs heirs(transaction);
+    std::map<std::pair<WorkspaceId, Month>, Served> served;
     const auto add = [&](const Click& click) -> Result<void> {
+      Served& count = served[{click.workspace, Month::of(click.time)}];
+      ++count.clicks;
+      count.bots += click.bot ? 1 : 0;
       name.clear();
-      append_link_name(name, click.workspace, click.domain, click.code);
+      append_link_name(name, TRY(heirs.of(click.workspace)), click.domain, click.code);
       const std::uint64_t traits = TRY(labeller_.traits(transaction, click, name));
       sorter.add({.link = name, .last_click = click.time}, std::array{Cell{click.time, traits, 1}});
       ++fresh;
@@ -181,13 +206,12 @@ class Store final : public ClickStore {
     for (const Batch& batch : batches) TRY(take_fresh(transaction, batch, add));
     if (fresh == 0) return fresh;
 
-    const std::int64_t run = TRY(add_run(transaction, never_pruned));
-    RunWriter writer(transaction, run, layout_);
-    TRY(sorter.for_each_link([&](const Entry& entry, std::vector<Cell>& cells) {
-      coalesce(cells);
-      return writer.add({.link = entry.link, .last_click = entry.last_click, .changed = run}, cells);
-    }));
-    TRY(writer.finish());
+    TRY(write_sorted(transaction, sorter, layout_));
+    for (const auto& [key, count] : served) {
+      TRY(transaction.execute(statements::add_served,
+                              {to_micros(key.second.start), std::to_underlying(key.first),
+                               static_cast<std::int64_t>(count.clicks), static_cast<std::int64_t>(count.bots)}));
+    }
     return fresh;
   }
 
