@@ -44,6 +44,18 @@ install_venv() {
   cp "$2" "$1/requirements.txt"
 }
 
+# install_web build|all: installs the dashboard's npm packages, those that a build needs or all, unless they are there.
+install_web() {
+  local web=$root/web dev=--omit=dev
+  if cmp -s "$web/package-lock.json" "$web/node_modules/.all" || cmp -s "$web/package-lock.json" "$web/node_modules/.$1"; then
+    return
+  fi
+  if [[ $1 == all ]]; then dev=--include=dev; fi
+  say "Installing with npm: the dashboard's packages, from web/package-lock.json"
+  npm ci --prefix "$web" "$dev" --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel=error >&2
+  cp "$web/package-lock.json" "$web/node_modules/.$1"
+}
+
 # Prints the bytes of memory to be had: what is free, or the lowest limit of our cgroup and those above it.
 free_memory() {
   local bytes controllers path file limit

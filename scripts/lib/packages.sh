@@ -18,6 +18,8 @@ build_packages=(
 
 test_packages=(libgmock-dev libgtest-dev librapidcheck-dev ca-certificates python3-venv)
 
+browser_packages=(chromium:chromium)
+
 lint_packages=(
   clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 clang-scan-deps-19:clang-tools-19
   git:git npm:npm shellcheck:shellcheck

@@ -1,0 +1,18 @@
+import type { ComponentType } from "preact";
+import { SignedIn } from "./auth/signin";
+
+export interface PageProps {
+  /** The segments after the page's own: ["users"] at /-/app/admin/users. */
+  path: string[];
+}
+
+export interface Route {
+  /** Strangers get the sign-in form in place of a page that needs more. */
+  access: "anyone" | "member" | "admin";
+  load(): Promise<{ default: ComponentType<PageProps> }>;
+}
+
+/** By the first segment after /-/app/. Each page is a chunk of its own. */
+export const routes = new Map<string, Route>([
+  ["signin", { access: "member", load: async () => ({ default: SignedIn }) }],
+]);

@@ -1,0 +1,65 @@
+import { messages } from "../lib/i18n";
+
+export const t = messages(
+  {
+    skip: "Skip to the content",
+    main: "Main",
+    home: "Shorten",
+    links: "Links",
+    analytics: "Analytics",
+    admin: "Admin",
+    reference: "API",
+    settings: "Settings",
+    signIn: "Sign in",
+    signUp: "Sign up",
+    signOut: "Sign out",
+    report: "Report a link",
+    licences: "Licences",
+    language: "Language",
+    theme: "Theme",
+    auto: "Automatic",
+    light: "Light",
+    dark: "Dark",
+    missing: "There is no such page",
+    missingText: "The address may be mistyped, or the page may have moved.",
+    adminOnly: "This page is for admins",
+    adminOnlyText: "Ask whoever runs this service if you need it.",
+    goHome: "Go to the home page",
+    broken: "This page could not be shown. Reloading usually fixes it.",
+  },
+  {
+    skip: "Saltar al contenido",
+    main: "Principal",
+    home: "Acortar",
+    links: "Enlaces",
+    analytics: "Estadísticas",
+    admin: "Admin",
+    reference: "API",
+    settings: "Ajustes",
+    signIn: "Iniciar sesión",
+    signUp: "Crear cuenta",
+    signOut: "Cerrar sesión",
+    report: "Denunciar un enlace",
+    licences: "Licencias",
+    language: "Idioma",
+    theme: "Tema",
+    auto: "Automático",
+    light: "Claro",
+    dark: "Oscuro",
+    missing: "Esta página no existe",
+    missingText: "Puede que la dirección esté mal escrita o que la página haya cambiado de sitio.",
+    adminOnly: "Esta página es para administradores",
+    adminOnlyText: "Si la necesitas, habla con quien gestiona este servicio.",
+    goHome: "Ir al inicio",
+    broken: "No se ha podido mostrar esta página. Suele bastar con recargarla.",
+  },
+);
+
+export const languages = () =>
+  [
+    ["auto", t.auto],
+    ["en", "English"],
+    ["es", "Español"],
+  ] as const;
+
+export const themes = () => (["auto", "light", "dark"] as const).map((theme) => [theme, t[theme]] as const);
