@@ -8,6 +8,7 @@ find_package(ICU REQUIRED COMPONENTS uc)
 find_package(SQLite3 3.40 REQUIRED)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 pkg_check_modules(maxminddb REQUIRED IMPORTED_TARGET libmaxminddb)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(psl REQUIRED IMPORTED_TARGET libpsl)
@@ -17,3 +18,4 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 
 find_library(CSV_LIBRARY csv REQUIRED)
+find_path(PROTOZERO_HEADERS protozero/pbf_reader.hpp REQUIRED)

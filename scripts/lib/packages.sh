@@ -13,7 +13,7 @@ build_packages=(
   g++:g++ cmake:cmake ninja:ninja-build ccache:ccache pkg-config:pkgconf tzdata
   "lib$boost-dev" "lib${boost/boost/boost-json}-dev"
   libabsl-dev libcli11-dev libcsv-dev libfmt-dev libicu-dev libsodium-dev libspdlog-dev libsqlite3-dev
-  libpsl-dev libtomlplusplus-dev prometheus-cpp-dev
+  libcurl4-openssl-dev libprotozero-dev libpsl-dev libtomlplusplus-dev prometheus-cpp-dev
 )
 
 test_packages=(libgmock-dev libgtest-dev librapidcheck-dev ca-certificates python3-venv)

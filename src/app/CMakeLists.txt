@@ -5,11 +5,12 @@ atajo_library(app
     core.cpp
     node.cpp
     progress.cpp
+    reputation.cpp
     serve.cpp
     setting_sources.cpp
     settings.cpp
   PUBLIC atajo::api atajo::jobs atajo::transfer
-  PRIVATE atajo::sqlite atajo::sqlite_clicks PkgConfig::toml)
+  PRIVATE atajo::curl atajo::sqlite atajo::sqlite_clicks PkgConfig::toml)
 
 add_executable(atajo main.cpp)
 target_compile_definitions(atajo PRIVATE ATAJO_VERSION="${PROJECT_VERSION}")

@@ -102,6 +102,16 @@ Result<void> set_referrers(Settings& settings, const Values& values) {
 
 Result<std::string> read_text(std::string_view text) { return std::string(text); }
 
+/// A key may have been pasted into it, so it is not repeated.
+Result<Url> read_service_url(std::string_view text) {
+  Result<Url> url = read_public_url(text);
+  if (url) return url;
+  return invalid("invalid_setting", "Give an http or https URL without a query. The key has a setting of its own.");
+}
+
+/// One that comes from a file often ends in a line break.
+Result<std::string> read_service_key(std::string_view text) { return std::string(trim(text)); }
+
 /// The value may be a URL with a password in it, so it is not repeated.
 Result<void> only_sqlite(Settings& /*settings*/, const Values& values) {
   if (values.front() == "sqlite") return {};
@@ -164,6 +174,14 @@ std::span<const Setting> known_settings() {
       {"limits.reports", "10/1h", "Reports of abuse, for each address.", rate(&LimitSettings::reports)},
       {"limits.unknown_codes", "100/1m", "Unknown codes that an address may have looked up in the store.",
        rate(&LimitSettings::unknown_codes)},
+      {"abuse.safe_browsing_key", "", "A key for Google Safe Browsing, which turns the check on.",
+       set(read_service_key, &S::safe_browsing, &OutsideService::key)},
+      {"abuse.safe_browsing_url", "https://safebrowsing.googleapis.com", "Where Safe Browsing is.",
+       set(read_service_url, &S::safe_browsing, &OutsideService::url)},
+      {"abuse.web_risk_key", "", "A key for Google Web Risk, its commercial form, to use instead.",
+       set(read_service_key, &S::web_risk, &OutsideService::key)},
+      {"abuse.web_risk_url", "https://webrisk.googleapis.com", "Where Web Risk is.",
+       set(read_service_url, &S::web_risk, &OutsideService::url)},
       {"cache.memory", "256MiB", "Memory for cached links.", set(parse_size, &S::cache_memory)},
       {"cache.warm", "true", "Whether to load links into the cache, in the background, at start.",
        set(read_flag, &S::warm_cache)},

@@ -26,6 +26,11 @@ struct Roles {
   bool analytics = false;
 };
 
+struct OutsideService {
+  Url url;
+  std::string key;  ///< Without one the service is not used.
+};
+
 /// Every setting, parsed. The names, defaults and meanings are in the table in settings.cpp.
 struct Settings {
   std::string data;
@@ -49,6 +54,9 @@ struct Settings {
   bool anonymous = false;
   bool signup = false;
   LimitSettings limits;
+
+  OutsideService safe_browsing;
+  OutsideService web_risk;
 
   std::string geo_database;
   std::uint64_t spool_size = 0;

@@ -48,6 +48,13 @@ std::string digest(std::initializer_list<std::string_view> parts) {
 
 std::uint64_t digest_number(std::initializer_list<std::string_view> parts) { return little_endian(digest(parts)); }
 
+std::string sha256(std::string_view bytes) {
+  start_sodium();
+  std::array<unsigned char, crypto_hash_sha256_BYTES> hash{};
+  crypto_hash_sha256(hash.data(), bytes_of(bytes), bytes.size());
+  return {hash.begin(), hash.end()};
+}
+
 std::string base62_from(std::string_view seed, std::size_t length) {
   constexpr std::string_view alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
   assert(seed.size() == randombytes_SEEDBYTES);

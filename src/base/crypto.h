@@ -20,6 +20,9 @@ std::string digest(std::initializer_list<std::string_view> parts);
 /// The first eight bytes of a digest, as a number.
 std::uint64_t digest_number(std::initializer_list<std::string_view> parts);
 
+/// Only for what an outside standard hashes this way.
+std::string sha256(std::string_view bytes);
+
 /// Letters and digits that are as unpredictable as `seed`, a digest, and always the same for it.
 std::string base62_from(std::string_view seed, std::size_t length);
 

@@ -1,4 +1,5 @@
 atajo_library(reputation
-  SOURCES canonical.cpp reputation.cpp
+  SOURCES canonical.cpp google.cpp remote.cpp reputation.cpp
   PUBLIC atajo::links
-  PRIVATE PkgConfig::psl)
+  PRIVATE absl::strings PkgConfig::psl)
+target_include_directories(atajo_reputation SYSTEM PRIVATE ${PROTOZERO_HEADERS})

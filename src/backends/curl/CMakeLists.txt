@@ -1,0 +1,4 @@
+atajo_library(curl
+  SOURCES client.cpp
+  PUBLIC atajo::reputation
+  PRIVATE PkgConfig::curl)
