@@ -61,7 +61,7 @@ Result<void> Allowance::spend_for(std::string_view subject, Limit limit, std::ui
                                rate.count, things, format_duration(rate.window), cost),
                    "links");
   }
-  const Standing standing = limits_->limiter.spend(fmt::format("{}:{}", name, subject), rate, cost, deadline_);
+  const Headroom standing = limits_->limiter.spend(fmt::format("{}:{}", name, subject), rate, cost, deadline_);
   outcome_ = {.name = name, .rate = rate, .standing = standing};
   if (standing.allowed) return {};
   limits_->refusals.at(std::to_underlying(limit))->add();

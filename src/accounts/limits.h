@@ -46,7 +46,7 @@ class Allowance {
   struct Outcome {
     std::string_view name;
     Rate rate;
-    Standing standing;
+    Headroom standing;
   };
 
   /// With no `limits`, everything is allowed. `account` may be set later, and must outlive this.

@@ -47,7 +47,7 @@ struct Tally {
     return static_cast<double>(used(now)) / static_cast<double>(rate.count);
   }
 
-  Standing spend(std::uint64_t cost, Time now) {
+  Headroom spend(std::uint64_t cost, Time now) {
     // A clock that is set back must not lock anybody out until it has caught up.
     if (now + rate.window < current.last) earlier = current = {};
     if (current.count > 0 && now >= current.first + rate.window) earlier = std::exchange(current, {});
@@ -76,7 +76,7 @@ class MemoryLimiter final : public RateLimiter {
         forgotten_(metrics.counter("atajo_limiter_evictions_total",
                                    "Counts that a full rate limiter forgot before they had run out.")) {}
 
-  Standing spend(std::string_view key, Rate rate, std::uint64_t cost, Deadline /*deadline*/) override {
+  Headroom spend(std::string_view key, Rate rate, std::uint64_t cost, Deadline /*deadline*/) override {
     const std::uint64_t hash = digest_number({salt_, key});
     Shard& shard = shards_[hash % shards_.size()];
     const std::lock_guard lock(shard.mutex);

@@ -11,7 +11,7 @@
 namespace atajo {
 
 /// Where a key stands against its rate.
-struct Standing {
+struct Headroom {
   bool allowed = true;
   std::uint64_t remaining = 0;
 
@@ -29,7 +29,7 @@ class RateLimiter {
 
   /// Spends all of `cost`, which is at most the rate's count, or none. A cost of 0 asks whether 1 would be allowed.
   /// It can't fail: a limiter that loses its backend counts on its own.
-  [[nodiscard]] virtual Standing spend(std::string_view key, Rate rate, std::uint64_t cost, Deadline deadline) = 0;
+  [[nodiscard]] virtual Headroom spend(std::string_view key, Rate rate, std::uint64_t cost, Deadline deadline) = 0;
 };
 
 /// Counts in this process, and never waits. Past `most_keys` it forgets the keys that have spent the least of their
