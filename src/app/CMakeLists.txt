@@ -9,7 +9,7 @@ atajo_library(app
     serve.cpp
     setting_sources.cpp
     settings.cpp
-  PUBLIC atajo::api atajo::jobs atajo::transfer
+  PUBLIC atajo::abuse atajo::api atajo::jobs atajo::transfer
   PRIVATE atajo::curl atajo::sqlite atajo::sqlite_clicks PkgConfig::toml)
 
 add_executable(atajo main.cpp)

@@ -12,6 +12,7 @@ Result<Stores> Stores::open(const Settings& settings, Metrics& metrics) {
   stores.links = TRY(sqlite::open_link_store(settings.data));
   stores.accounts = TRY(sqlite::open_account_store(settings.data));
   stores.catalogue = TRY(sqlite::open_catalogue(settings.data));
+  stores.reviews = TRY(sqlite::open_review_store(settings.data));
   const sqlite::ClickStoreOptions clicks{
       .path = settings.data + "/clicks.db", .retention = settings.retention, .referrers = settings.referrers};
   stores.clicks = TRY(sqlite::open_click_store(clicks, system_clock(), metrics));
@@ -28,6 +29,7 @@ Core::Core(const Settings& settings, Stores opened, const http::Endpoint& endpoi
       json(site, destinations, settings.rules),
       cache(cache_bytes, metrics),
       links(*stores.links, cache, *stores.catalogue, clock, metrics),
+      reports(*stores.reviews, links, site, clock, metrics),
       accounts(*stores.accounts, clock) {}
 
 std::string local_url(const http::Endpoint& endpoint) {

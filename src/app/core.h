@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "abuse/reports.h"
 #include "accounts/accounts.h"
 #include "app/settings.h"
 #include "links/link_json.h"
@@ -16,6 +17,7 @@ struct Stores {
   std::unique_ptr<AccountStore> accounts;
   std::unique_ptr<Catalogue> catalogue;
   std::unique_ptr<ClickStore> clicks;
+  std::unique_ptr<ReviewStore> reviews;
 
   /// Makes the data folder if it is missing.
   static Result<Stores> open(const Settings& settings, Metrics& metrics);
@@ -34,6 +36,7 @@ struct Core {
   const LinkJson json;
   LinkCache cache;
   LinkRepository links;
+  Reports reports;
   Accounts accounts;
 };
 

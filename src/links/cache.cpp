@@ -43,28 +43,32 @@ struct Entry : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boos
   WorkspaceId workspace;
   std::uint64_t version;
   std::int32_t refresh_minute;
+  std::uint32_t generation;
   std::uint16_t redirect_status;
   std::uint16_t destination_size;
   std::uint16_t code_size;
   std::uint8_t domain_size;
-  Status status;
-  bool hit;
-  bool in_main;
+  Status status : 3;
+  Bar bar : 3;
+  bool hit : 1;
+  bool in_main : 1;
 
   static Entry* make(const Link& link, Time now) {
-    auto* entry =
-        new (::operator new(sizeof(Entry) + text_size(link))) Entry{{},
-                                                                    link.expires_at.value_or(Time::max()),
-                                                                    link.workspace,
-                                                                    link.version,
-                                                                    minute_of(now + refresh_age),
-                                                                    link.redirect_status,
-                                                                    static_cast<std::uint16_t>(link.destination.size()),
-                                                                    static_cast<std::uint16_t>(link.key.code.size()),
-                                                                    static_cast<std::uint8_t>(link.key.domain.size()),
-                                                                    link.status,
-                                                                    false,
-                                                                    false};
+    auto* entry = new (::operator new(sizeof(Entry) + text_size(link)))
+        Entry{{},
+              link.expires_at.value_or(Time::max()),
+              link.workspace,
+              link.version,
+              minute_of(now + refresh_age),
+              0,
+              link.redirect_status,
+              static_cast<std::uint16_t>(link.destination.size()),
+              static_cast<std::uint16_t>(link.key.code.size()),
+              static_cast<std::uint8_t>(link.key.domain.size()),
+              link.status,
+              is_reputation(link.marks.bar) ? link.marks.bar : Bar::none,
+              false,
+              false};
     char* text = reinterpret_cast<char*>(entry + 1);
     for (const std::string* part : {&link.key.domain, &link.key.code, &link.destination}) {
       text = std::ranges::copy(*part, text).out;
@@ -191,7 +195,8 @@ class Entries {
     const std::size_t before = size();
     while (bytes() > capacity_) {
       Entry& oldest = (small_.bytes > small_share() || main_.entries.empty() ? small_ : main_).entries.front();
-      if (std::exchange(oldest.hit, false)) {
+      if (oldest.hit) {
+        oldest.hit = false;
         dequeue(oldest);
         enqueue(oldest, true);
         continue;
@@ -268,8 +273,9 @@ struct alignas(64) LinkCache::Shard {
   Counter* evictions = nullptr;
 };
 
-LinkCache::LinkCache(std::size_t capacity_bytes, Metrics& metrics)
-    : shards_(std::bit_floor(std::clamp<std::size_t>(capacity_bytes / least_shard_bytes, 1, most_shards))) {
+LinkCache::LinkCache(std::size_t capacity_bytes, Metrics& metrics, const Bars* bars)
+    : bars_(bars),
+      shards_(std::bit_floor(std::clamp<std::size_t>(capacity_bytes / least_shard_bytes, 1, most_shards))) {
   Counter& evictions = metrics.counter("atajo_cache_evictions_total", "Links dropped from memory to make room.");
   for (Shard& shard : shards_) {
     shard.entries.set_capacity(capacity_bytes / shards_.size());
@@ -296,13 +302,27 @@ LinkCache::Found LinkCache::find(std::string_view domain, std::string_view code,
     return absence.hash == key.hash && recent ? Found::absent : Found::unknown;
   }
   entry->hit = true;
-  target.status = status_at(entry->status, entry->expires_at, now);
+  if (const std::uint32_t generation = bars_ != nullptr ? bars_->generation() : 0; entry->generation != generation) {
+    if (!is_reputation(entry->bar)) entry->bar = bars_->bar(domain, code, entry->destination());
+    entry->generation = generation;
+  }
+  target.bar = entry->bar;
+  target.status = status_under(entry->bar, status_at(entry->status, entry->expires_at, now));
   target.redirect_status = entry->redirect_status;
   target.workspace = entry->workspace;
   target.destination = entry->destination();
   if (minute_of(now) < entry->refresh_minute) return Found::link;
   entry->refresh_minute = minute_of(now) + 1;
   return Found::old_link;
+}
+
+Target LinkCache::target_of(const Link& link, Time now) const {
+  const Bar bar = bar_of(link, bars_);
+  return {.status = status_under(bar, link.status_at(now)),
+          .bar = bar,
+          .redirect_status = link.redirect_status,
+          .workspace = link.workspace,
+          .destination = link.destination};
 }
 
 bool LinkCache::fill(const Link& link, Ticket ticket, Time now) {

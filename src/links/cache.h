@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "links/bars.h"
 #include "links/link.h"
 #include "telemetry/metrics.h"
 
@@ -15,6 +16,7 @@ namespace atajo {
 /// What a redirect needs of a link. Reusing one keeps its strings' memory, so that a hit allocates nothing.
 struct Target {
   Status status = Status::active;  ///< As at the time of the lookup.
+  Bar bar = Bar::none;             ///< Who blocked it, for the warning page.
   std::uint16_t redirect_status = Link::usual_redirect;
   WorkspaceId workspace = WorkspaceId::none;
   std::string destination;
@@ -23,7 +25,8 @@ struct Target {
 /// The links of one process, in memory. Safe to call from any thread, and no call waits for more than a copy.
 ///
 /// It is bounded in bytes and resists scans (S3-FIFO): a link enters a small queue, and stays only if it is asked for
-/// again. Entries have no lifetime, since apply() keeps them true.
+/// again. Entries have no lifetime, since apply() keeps them true. An entry remembers what `Bars` said of it and in
+/// which generation, so a hit asks again only after the lists have changed.
 class LinkCache {
  public:
   enum class Found : std::uint8_t {
@@ -36,11 +39,15 @@ class LinkCache {
   /// Taken before a read of the store, to show which changes the read may have missed.
   enum class Ticket : std::uint64_t {};
 
-  LinkCache(std::size_t capacity_bytes, Metrics& metrics);
+  /// Without `bars`, only what a link itself records can block it.
+  LinkCache(std::size_t capacity_bytes, Metrics& metrics, const Bars* bars = nullptr);
   ~LinkCache();
 
   /// Sets `target` when it finds a link.
   Found find(std::string_view domain, std::string_view code, Time now, Target& target);
+
+  /// What find() would give if the link were in memory.
+  [[nodiscard]] Target target_of(const Link& link, Time now) const;
 
   [[nodiscard]] Ticket ticket() const { return Ticket{changes_.load()}; }
 
@@ -68,6 +75,7 @@ class LinkCache {
   struct Shard;
   [[nodiscard]] Shard& shard_of(std::uint64_t hash) const;
 
+  const Bars* const bars_;
   mutable std::vector<Shard> shards_;
   std::atomic<std::uint64_t> changes_ = 0;
 };

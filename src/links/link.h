@@ -38,6 +38,31 @@ inline Status status_at(Status recorded, std::optional<Time> expires_at, Time no
   return recorded == Status::active && expires_at && now >= *expires_at ? Status::expired : recorded;
 }
 
+/// What blocks a link, whatever its recorded status. The numbers are stored.
+enum class Bar : std::uint8_t { none = 0, admin = 1, blocklist = 2, safe_browsing = 3, web_risk = 4 };
+
+constexpr bool is_reputation(Bar bar) { return bar == Bar::safe_browsing || bar == Bar::web_risk; }
+
+/// What screening and review have noted on a link. Only admins see it.
+struct Marks {
+  bool flagged = false;     ///< It waits for a review.
+  bool check_owed = false;  ///< The reputation service gave no answer in time.
+  bool overruled = false;   ///< An admin let this destination pass against the reputation service.
+
+  /// A reputation service's verdict is kept here alone. Any other is a copy of what `Bars` says, which the worker
+  /// keeps for the catalogue's sake.
+  Bar bar = Bar::none;
+  std::uint16_t score = 0;  ///< The classifier's, in thousandths.
+  std::vector<std::string> reasons;
+
+  bool operator==(const Marks&) const = default;
+};
+
+/// Only a deletion outranks a bar.
+inline Status status_under(Bar bar, Status status) {
+  return bar == Bar::none || status == Status::deleted ? status : Status::blocked;
+}
+
 struct Link {
   static constexpr std::uint16_t usual_redirect = 302;
 
@@ -60,7 +85,8 @@ struct Link {
   std::vector<std::string> tags;
   std::string manage_hash;
   std::optional<Time> clicks_reset_at;  ///< Its figures leave out the clicks before this.
-  std::string newer_options;            ///< Those that a later release wrote, carried through edits unread.
+  Marks marks;
+  std::string newer_options;  ///< Those that a later release wrote, carried through edits unread.
 
   [[nodiscard]] Status status_at(Time now) const { return atajo::status_at(status, expires_at, now); }
 

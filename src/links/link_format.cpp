@@ -20,6 +20,7 @@ enum class Option : std::uint8_t {
   tag = 5,
   manage_hash = 6,
   clicks_reset_at = 7,
+  marks = 8,
 };
 
 void write_optional(ByteWriter& writer, std::optional<Time> time) {
@@ -48,6 +49,7 @@ void write_options(ByteWriter& writer, const Link& link) {
   for (const std::string& tag : link.tags) write(Option::tag, tag);
   if (!link.manage_hash.empty()) write(Option::manage_hash, link.manage_hash);
   if (link.clicks_reset_at) write(Option::clicks_reset_at, bytes_of(to_micros(*link.clicks_reset_at)));
+  if (link.marks != Marks()) write(Option::marks, encode_marks(link.marks));
 }
 
 void read_option(ByteReader& reader, Link& link) {
@@ -75,11 +77,33 @@ void read_option(ByteReader& reader, Link& link) {
     case Option::clicks_reset_at:
       link.clicks_reset_at = ByteReader(value).time();
       return;
+    case Option::marks:
+      link.marks = decode_marks(value);
+      return;
   }
   ByteWriter(link.newer_options).number(number).text(value);
 }
 
 }  // namespace
+
+std::string encode_marks(const Marks& marks) {
+  std::string bytes;
+  ByteWriter writer(bytes);
+  writer.number((marks.flagged ? 1U : 0U) | (marks.check_owed ? 2U : 0U) | (marks.overruled ? 4U : 0U));
+  writer.number(std::to_underlying(marks.bar)).number(marks.score);
+  for (const std::string& reason : marks.reasons) writer.text(reason);
+  return bytes;
+}
+
+Marks decode_marks(std::string_view bytes) {
+  ByteReader reader(bytes);
+  const std::uint64_t flags = reader.number();
+  Marks marks{.flagged = (flags & 1U) != 0, .check_owed = (flags & 2U) != 0, .overruled = (flags & 4U) != 0};
+  marks.bar = static_cast<Bar>(std::min<std::uint64_t>(reader.number(), std::to_underlying(Bar::web_risk)));
+  marks.score = static_cast<std::uint16_t>(reader.number());
+  while (!reader.done()) marks.reasons.emplace_back(reader.text());
+  return marks;
+}
 
 std::string encode_link(const Link& link) {
   std::string body;

@@ -80,12 +80,7 @@ Result<bool> Resolver::look_up(const LinkKey& key, Deadline deadline, Target& ta
     if (found != LinkCache::Found::unknown) return found == LinkCache::Found::link;
     const auto [link, current] = TRY(read_once(key, deadline));
     if (!current) continue;
-    if (link) {
-      target = {.status = link->status_at(clock_.now()),
-                .redirect_status = link->redirect_status,
-                .workspace = link->workspace,
-                .destination = link->destination};
-    }
+    if (link) target = cache_.target_of(*link, clock_.now());
     return link.has_value();
   }
   return unavailable("The link store had no current version of a link by the deadline.");

@@ -109,7 +109,7 @@ class SqliteLinkStore final : public LinkStore {
     RecordPage page;
     std::size_t bytes = 0;
     std::int64_t position = parse_integer<std::int64_t>(cursor).value_or(0);
-    TRY(sql::query(*database_, deadline, statements::scan,
+    TRY(sql::query(*database_, deadline, kind == RecordKind::block ? statements::scan_blocks : statements::scan,
                    {position, std::to_underlying(kind), static_cast<std::int64_t>(limit)}, [&](const Row& row) {
                      if (bytes >= page_bytes) return;
                      bytes += page.records.emplace_back(record_of(row)).body.size();

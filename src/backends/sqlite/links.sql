@@ -28,6 +28,10 @@ ON CONFLICT DO UPDATE SET version = $4, token = $5, discard_at = $6, body = $7 W
 SELECT kind, domain, name, version, token, discard_at, body, id FROM records
 WHERE id > $1 AND +kind = $2 ORDER BY id LIMIT $3
 
+-- name: scan_blocks
+SELECT kind, domain, name, version, token, discard_at, body, id FROM records INDEXED BY records_of_blocks
+WHERE id > $1 AND kind = 2 ORDER BY id LIMIT $3
+
 -- name: append_change
 INSERT INTO changes (kind, domain, name, version, token, discard_at, body, body_before, actor, at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)

@@ -16,6 +16,8 @@ CREATE TABLE records (
   UNIQUE (kind, domain, name)
 ) STRICT;
 CREATE INDEX records_by_discard ON records (discard_at) WHERE discard_at IS NOT NULL;
+-- Every process reads all the blocks as it starts, and they are few among many links.
+CREATE INDEX records_of_blocks ON records (id) WHERE kind = 2;
 
 -- One writer commits at a time, so the order of ids is the order of commits. AUTOINCREMENT keeps an id from coming
 -- back once the log has been trimmed.
@@ -107,4 +109,48 @@ CREATE INDEX tags_by_name ON tags (workspace, tag);
 CREATE TABLE cursors (
   feed   INTEGER PRIMARY KEY,
   cursor BLOB NOT NULL
+) STRICT;
+
+-- name: reviews_1
+CREATE TABLE reviews (
+  id          INTEGER PRIMARY KEY,
+  domain      TEXT NOT NULL,
+  code        TEXT NOT NULL,
+  version     INTEGER NOT NULL,
+  flagged     INTEGER NOT NULL DEFAULT 0,
+  held        INTEGER NOT NULL DEFAULT 0,
+  reports     INTEGER NOT NULL DEFAULT 0,
+  opened_at   INTEGER NOT NULL,
+  -- The latest decision, if there is one.
+  blocked     INTEGER,
+  decided_url TEXT,
+  decided_by  TEXT,
+  decided_at  INTEGER,
+  UNIQUE (domain, code)
+) STRICT;
+CREATE INDEX reviews_open ON reviews (id, flagged, held, reports) WHERE flagged + held + reports > 0;
+CREATE INDEX reviews_decided ON reviews (id) WHERE blocked IS NOT NULL;
+
+CREATE TABLE reports (
+  id          INTEGER PRIMARY KEY,
+  domain      TEXT NOT NULL,
+  code        TEXT NOT NULL,
+  category    INTEGER NOT NULL,
+  comment     TEXT NOT NULL,
+  destination TEXT NOT NULL,
+  at          INTEGER NOT NULL
+) STRICT;
+CREATE INDEX reports_by_link ON reports (domain, code);
+
+CREATE TABLE rechecks (
+  domain TEXT NOT NULL,
+  code   TEXT NOT NULL,
+  due    INTEGER NOT NULL,
+  PRIMARY KEY (domain, code)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX rechecks_by_due ON rechecks (due);
+
+CREATE TABLE bookmarks (
+  which INTEGER PRIMARY KEY,
+  place BLOB NOT NULL
 ) STRICT;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "backends/sql/review_store.h"
 #include "backends/sql/stores.h"
 #include "backends/sqlite/database.h"
 #include "backends/sqlite/link_store.h"
@@ -33,6 +34,11 @@ Result<std::unique_ptr<Catalogue>> open_catalogue(const std::string& folder) {
   constexpr std::array steps{sql::Migration{.script = schemas::catalogue_1}};
   // The change log repairs what a power loss undoes, so a creation pays for one sync and not two.
   return sql::make_catalogue(TRY(open_in(folder, {.name = "catalogue", .migrations = steps}, Durability::consistent)));
+}
+
+Result<std::unique_ptr<ReviewStore>> open_review_store(const std::string& folder) {
+  constexpr std::array steps{sql::Migration{.script = schemas::reviews_1}};
+  return sql::make_review_store(TRY(open_in(folder, {.name = "reviews", .migrations = steps}, Durability::synced)));
 }
 
 }  // namespace atajo::sqlite

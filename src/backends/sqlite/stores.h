@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "abuse/review_store.h"
 #include "accounts/account_store.h"
 #include "links/catalogue.h"
 #include "links/link_store.h"
@@ -13,5 +14,6 @@ namespace atajo::sqlite {
 Result<std::unique_ptr<LinkStore>> open_link_store(const std::string& folder);
 Result<std::unique_ptr<AccountStore>> open_account_store(const std::string& folder);
 Result<std::unique_ptr<Catalogue>> open_catalogue(const std::string& folder);
+Result<std::unique_ptr<ReviewStore>> open_review_store(const std::string& folder);
 
 }  // namespace atajo::sqlite

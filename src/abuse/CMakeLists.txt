@@ -1,0 +1,3 @@
+atajo_library(abuse
+  SOURCES block.cpp reports.cpp
+  PUBLIC atajo::links)

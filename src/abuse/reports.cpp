@@ -1,0 +1,87 @@
+#include "abuse/reports.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "links/code.h"
+
+namespace atajo {
+namespace {
+
+constexpr ReviewStore::ReportLimits report_limits{.per_link = 50, .in_all = 100'000};
+
+Counter& report_counter(Metrics& metrics, const std::string& result) {
+  return metrics.counter("atajo_reports_total", "Visitors' reports, by whether their text was kept.",
+                         {{"result", result}});
+}
+
+Result<AbuseReport::Category> read_category(std::string_view text) {
+  if (text.empty()) return AbuseReport::Category::other;
+  const auto* found = std::ranges::find(AbuseReport::category_names, ascii_lower(text));
+  if (found != AbuseReport::category_names.end())
+    return static_cast<AbuseReport::Category>(found - AbuseReport::category_names.begin());
+  return invalid(
+      "invalid_field",
+      fmt::format("{} is not a category. Use one of: {}.", quote(text), fmt::join(AbuseReport::category_names, ", ")),
+      "category");
+}
+
+Result<std::string> read_comment(std::string_view text) {
+  std::string comment(trim(text));
+  // A form sends two characters for each line break that its own limit counted as one.
+  for (std::size_t at = comment.size(); at-- > 0 && comment.size() <= 4 * Reports::longest_comment;) {
+    if (comment.compare(at, 2, "\r\n") == 0) comment.erase(at, 1);
+  }
+  if (is_utf8(comment) && !comment.contains('\0') && count_characters(comment) <= Reports::longest_comment)
+    return comment;
+  return invalid(
+      "invalid_field",
+      fmt::format("The comment must be text of at most {} characters. Shorten it.", Reports::longest_comment),
+      "comment");
+}
+
+}  // namespace
+
+Reports::Reports(ReviewStore& store, LinkRepository& links, const Site& site, const Clock& clock, Metrics& metrics)
+    : store_(store),
+      links_(links),
+      site_(site),
+      clock_(clock),
+      kept_(report_counter(metrics, "kept")),
+      only_counted_(report_counter(metrics, "counted")) {}
+
+Result<LinkKey> Reports::submit(const Fields& fields, Deadline deadline) {
+  AbuseReport report{.at = clock_.now()};
+  report.category = TRY(read_category(fields.category));
+  report.comment = TRY(read_comment(fields.comment));
+  const Link link = TRY(find(trim(fields.link), deadline));
+  report.link = link.key;
+  report.destination = link.destination;
+  (TRY(store_.add_report(report, report_limits, deadline)) ? kept_ : only_counted_).add();
+  return link.key;
+}
+
+Result<Link> Reports::find(std::string_view text, Deadline deadline) {
+  if (text.empty()) return invalid("invalid_field", "Say which link it is: give its short URL or its code.", "link");
+
+  // A code may hold a slash or a dot, so "a.b/c" is tried as a code and then as a URL. Any host will do, since the
+  // service answers on any.
+  std::vector<std::string> spellings{std::string(text.starts_with('/') ? text.substr(1) : text)};
+  const std::string base_path = site_.get()->public_url.path;
+  if (const Result<Url> url = Url::parse(text); url && url->path.starts_with(base_path)) {
+    spellings.push_back(percent_decoded(std::string_view(url->path).substr(base_path.size())));
+  }
+  for (std::string& spelling : spellings) {
+    spelling.resize(spelling.find_last_not_of("/.,;:!)+") + 1);
+    const Result<Code> code = Code::imported(spelling);
+    if (!code) continue;
+    if (std::optional<Link> link = TRY(links_.get({.code = code->text()}, deadline))) return std::move(*link);
+  }
+  return fail(
+      Error::Kind::not_found, "not_found",
+      fmt::format("{} is not a link of this service. Give the whole short URL: capital letters matter.", quote(text)),
+      "link");
+}
+
+}  // namespace atajo
