@@ -21,6 +21,7 @@ endfunction()
 
 atajo_test(base atajo::base)
 atajo_test(telemetry atajo::telemetry)
+atajo_test(limits atajo::accounts)
 atajo_test(visitors atajo::visitors Boost::json)
 atajo_test(sqlite atajo::sqlite)
 atajo_test(http atajo::http)

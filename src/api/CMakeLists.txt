@@ -12,13 +12,16 @@ atajo_library(api
     analytics_routes.cpp
     click_routes.cpp
     gateway.cpp
+    health_routes.cpp
     identity.cpp
     link_routes.cpp
     query.cpp
     redirects.cpp
     replies.cpp
     service_routes.cpp
+    settings_routes.cpp
     visit.cpp
     ${openapi}.h
   EMBED page.html
   PUBLIC atajo::clicks atajo::http atajo::links)
+target_compile_definitions(atajo_api PUBLIC ATAJO_VERSION="${PROJECT_VERSION}")

@@ -28,11 +28,12 @@ std::string_view asked_code(const http::Request& request, std::string& buffer) {
 
 }  // namespace
 
-Redirects::Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedProxies& proxies, Pool& misses,
-                     const Clock& clock, Metrics& metrics)
+Redirects::Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedProxies& proxies, const Limits& limits,
+                     Pool& misses, const Clock& clock, Metrics& metrics)
     : resolver_(resolver),
       clicks_(clicks),
       proxies_(proxies),
+      scans_(limits, proxies),
       misses_(misses),
       clock_(clock),
       redirected_(outcome_counter(metrics, "redirected")),
@@ -43,6 +44,9 @@ Redirects::Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedPro
       forbidden_{.response = page_reply(403, "Link disabled",
                                         "<p>This link is blocked or under review, because it may be unsafe.</p>"),
                  .sent = outcome_counter(metrics, "forbidden")},
+      limited_{.response = page_reply(429, "Too many attempts",
+                                      "<p>Too many unknown links were asked for. Please wait a minute.</p>"),
+               .sent = outcome_counter(metrics, "limited")},
       unavailable_{.response = page_reply(503, "Back in a moment",
                                           "<p>This link can't be looked up right now. Please try again shortly.</p>"),
                    .sent = outcome_counter(metrics, "unavailable")} {}
@@ -54,8 +58,7 @@ void Redirects::handle(const http::Request& request, http::Exchange& exchange) {
   if (request.method != "GET" && request.method != "HEAD") {
     exchange.reply(method_not_allowed("GET, HEAD"));
   } else if (!resolver_.resolve_from_memory("", asked_code(request, buffer), now, resolution)) {
-    exchange.defer(misses_, miss_budget,
-                   [this](const http::Request& copy, Deadline deadline) { return resolve_slowly(copy, deadline); });
+    handle_miss(request, exchange);
   } else if (const Page* page = page_for(resolution)) {
     exchange.reply(page->send());
   } else {
@@ -65,10 +68,22 @@ void Redirects::handle(const http::Request& request, http::Exchange& exchange) {
   }
 }
 
+void Redirects::handle_miss(const http::Request& request, http::Exchange& exchange) {
+  if (const std::optional<Allowance> spent = scans_.refusal(request)) {
+    http::Response response = limited_.send();
+    describe_limit(*spent, response);
+    exchange.reply(response);
+    return;
+  }
+  exchange.defer(misses_, miss_budget,
+                 [this](const http::Request& copy, Deadline deadline) { return resolve_slowly(copy, deadline); });
+}
+
 http::Response Redirects::resolve_slowly(const http::Request& request, Deadline deadline) {
   Resolution resolution;
   std::string buffer;
   if (!resolver_.resolve("", asked_code(request, buffer), deadline, resolution)) return unavailable_.send();
+  if (!resolution.found) scans_.note_unknown_code(request);
   if (const Page* page = page_for(resolution)) return page->send();
   count(request, resolution, clock_.now());
   return {.status = resolution.target.redirect_status,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/scan_guard.h"
 #include "clicks/recorder.h"
 #include "http/handler.h"
 #include "links/resolver.h"
@@ -9,8 +10,8 @@ namespace atajo::api {
 /// Answers visitors: from memory on the event loop, or else from the store on a pool that API calls can't fill.
 class Redirects {
  public:
-  Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedProxies& proxies, Pool& misses, const Clock& clock,
-            Metrics& metrics);
+  Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedProxies& proxies, const Limits& limits,
+            Pool& misses, const Clock& clock, Metrics& metrics);
 
   void handle(const http::Request& request, http::Exchange& exchange);
 
@@ -26,6 +27,7 @@ class Redirects {
     }
   };
 
+  void handle_miss(const http::Request& request, http::Exchange& exchange);
   http::Response resolve_slowly(const http::Request& request, Deadline deadline);
 
   /// Null when the visitor is to be redirected.
@@ -36,11 +38,13 @@ class Redirects {
   Resolver& resolver_;
   ClickRecorder& clicks_;
   const TrustedProxies& proxies_;
+  const ScanGuard scans_;
   Pool& misses_;
   const Clock& clock_;
   Counter& redirected_;
   const Page not_found_;
   const Page forbidden_;
+  const Page limited_;
   const Page unavailable_;
 };
 

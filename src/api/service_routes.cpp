@@ -18,19 +18,6 @@ Route fixed(std::string_view path, http::Response response) {
 
 http::Response all_well() { return json_reply(json::object{{"status", "ok"}}); }
 
-http::Response health(const std::vector<HealthCheck>& checks, Deadline deadline) {
-  json::object results;
-  bool healthy = true;
-  for (const HealthCheck& check : checks) {
-    const Result<void> result = check.run(deadline);
-    results[check.name] = result ? json::object{{"status", "ok"}}
-                                 : json::object{{"status", "failing"}, {"detail", result.error().detail}};
-    healthy = healthy && result;
-  }
-  return json_reply(json::object{{"status", healthy ? "ok" : "failing"}, {"checks", std::move(results)}},
-                    healthy ? 200 : 503);
-}
-
 }  // namespace
 
 void add_probe_routes(Routes& routes, const std::atomic<bool>& draining) {
@@ -51,15 +38,6 @@ void add_front_routes(Routes& routes, const std::string& public_url) {
   routes.push_back(
       fixed("/robots.txt", text_reply("text/plain", "User-agent: *\nDisallow: /api/v1/\nDisallow: /-/\n")));
   routes.push_back(fixed("/api/v1/openapi.json", text_reply("application/json", std::string(embedded::openapi_json))));
-}
-
-void add_operations_routes(Routes& routes, const Metrics& metrics, std::vector<HealthCheck> checks) {
-  const auto render = [&metrics](const Call& /*call*/) {
-    return text_reply("text/plain; version=0.0.4; charset=utf-8", metrics.render());
-  };
-  const auto check = [checks = std::move(checks)](const Call& call) { return health(checks, call.deadline); };
-  routes.push_back({.method = "GET", .path = "/metrics", .serve = render, .lane = Lane::blocking});
-  routes.push_back({.method = "GET", .path = "/health", .serve = check, .lane = Lane::blocking});
 }
 
 std::string example_command(const std::string& base) {

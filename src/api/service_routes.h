@@ -1,12 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <string>
-#include <vector>
 
 #include "api/route.h"
-#include "telemetry/metrics.h"
 
 /// The routes that are about the service itself.
 namespace atajo::api {
@@ -16,14 +13,6 @@ void add_probe_routes(Routes& routes, const std::atomic<bool>& draining);
 
 /// The home page, robots.txt and the OpenAPI file. `public_url` has no slash at its end.
 void add_front_routes(Routes& routes, const std::string& public_url);
-
-struct HealthCheck {
-  std::string name;
-  std::function<Result<void>(Deadline)> run;
-};
-
-/// /metrics and /health, for the operations listener alone.
-void add_operations_routes(Routes& routes, const Metrics& metrics, std::vector<HealthCheck> checks);
 
 /// A command that shortens a URL at `base`.
 std::string example_command(const std::string& base);

@@ -9,11 +9,11 @@ atajo_library(app
     serve.cpp
     setting_sources.cpp
     settings.cpp
+    stored_settings.cpp
   PUBLIC atajo::abuse atajo::api atajo::jobs atajo::transfer
   PRIVATE atajo::curl atajo::sqlite atajo::sqlite_clicks PkgConfig::toml)
 
 add_executable(atajo main.cpp)
-target_compile_definitions(atajo PRIVATE ATAJO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(atajo PRIVATE atajo::app CLI11::CLI11)
 set_target_properties(atajo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS atajo)

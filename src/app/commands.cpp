@@ -22,7 +22,9 @@ constexpr Duration command_time = 60s;
 Result<std::unique_ptr<Core>> open_core(const Settings& settings) {
   static Metrics metrics;
   Stores stores = TRY(Stores::open(settings, metrics));
-  return std::make_unique<Core>(settings, std::move(stores), settings.listen, 0, metrics);
+  auto core = std::make_unique<Core>(settings, std::move(stores), settings.listen, 0, metrics);
+  TRY(core->stored_settings.refresh(deadline_in(command_time)));
+  return core;
 }
 
 Result<Account> owner_of_import(Accounts& accounts, const ImportRequest& request) {

@@ -5,7 +5,7 @@
 
 #include "abuse/reports.h"
 #include "accounts/accounts.h"
-#include "app/settings.h"
+#include "app/stored_settings.h"
 #include "links/link_json.h"
 #include "links/repository.h"
 
@@ -32,6 +32,7 @@ struct Core {
   const Clock& clock = system_clock();
   const Stores stores;
   Site site;
+  StoredSettings stored_settings;
   const DestinationPolicy destinations;
   const LinkJson json;
   LinkCache cache;

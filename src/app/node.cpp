@@ -2,6 +2,7 @@
 
 #include "api/analytics_routes.h"
 #include "api/click_routes.h"
+#include "api/health_routes.h"
 #include "api/identity.h"
 #include "api/link_routes.h"
 #include "jobs/cache_jobs.h"
@@ -15,6 +16,15 @@ template <typename T>
 Result<void> reached(const Result<T>& result) {
   if (!result) return Failure(result.error());
   return {};
+}
+
+std::vector<api::HealthCheck> health_checks(const Stores& stores) {
+  return {
+      {.name = "links", .run = [&](Deadline deadline) { return reached(stores.links->log_end(deadline)); }},
+      {.name = "accounts", .run = [&](Deadline deadline) { return reached(stores.accounts->find_key("", deadline)); }},
+      {.name = "clicks", .run = [&](Deadline deadline) { return reached(stores.clicks->complete_through(deadline)); }},
+      {.name = "catalogue",
+       .run = [&](Deadline deadline) { return reached(stores.catalogue->cursor(Feed::changes, deadline)); }}};
 }
 
 }  // namespace
@@ -44,10 +54,11 @@ Node::Node(const Settings& settings, Stores stores, Listeners listeners, Metrics
 
 Result<void> Node::start() {
   proxies_ = TRY(TrustedProxies::parse(settings_.trusted_proxies, settings_.address_header));
+  TRY(core_.stored_settings.refresh(deadline_in(10s)));
   TRY(clicks_.start());
   TRY(start_jobs());
   if (settings_.roles.redirect)
-    redirects_.emplace(resolver_, clicks_.recorder(), proxies_, misses_, core_.clock, metrics_);
+    redirects_.emplace(resolver_, clicks_.recorder(), proxies_, limits_, misses_, core_.clock, metrics_);
   listeners_.main->start(main_gateway_.emplace(main_options(), calls_, metrics_));
   if (listeners_.operations) {
     listeners_.operations->start(operations_gateway_.emplace(operations_options(), operations_, metrics_));
@@ -83,6 +94,11 @@ api::Gateway::Options Node::main_options() {
                                           .reading_totals = reading_totals_,
                                           .json = core_.json,
                                           .clock = core_.clock});
+    api::add_settings_routes(options.routes, {.site = core_.site,
+                                              .rules = settings_.rules,
+                                              .editor = core_.stored_settings,
+                                              .has_admin = [](Deadline /*deadline*/) { return true; }});
+    api::add_admin_health_route(options.routes, metrics_, health_checks(core_.stores), core_.clock.now());
     api::add_analytics_routes(options.routes, {.analytics = clicks_.analytics(), .links = links_});
     api::add_click_routes(options.routes, {.recorder = clicks_.recorder(),
                                            .resolver = resolver_,
@@ -95,15 +111,8 @@ api::Gateway::Options Node::main_options() {
 
 api::Gateway::Options Node::operations_options() {
   api::Gateway::Options options{.proxies = proxies_, .hint = "This listener serves /metrics and /health."};
-  const Stores& stores = core_.stores;
   api::add_probe_routes(options.routes, draining_);
-  api::add_operations_routes(
-      options.routes, metrics_,
-      {{.name = "links", .run = [&](Deadline deadline) { return reached(stores.links->log_end(deadline)); }},
-       {.name = "accounts", .run = [&](Deadline deadline) { return reached(stores.accounts->find_key("", deadline)); }},
-       {.name = "clicks", .run = [&](Deadline deadline) { return reached(stores.clicks->complete_through(deadline)); }},
-       {.name = "catalogue",
-        .run = [&](Deadline deadline) { return reached(stores.catalogue->cursor(Feed::changes, deadline)); }}});
+  api::add_operations_routes(options.routes, metrics_, health_checks(core_.stores));
   return options;
 }
 
@@ -114,6 +123,10 @@ Result<void> Node::start_jobs() {
   const auto start = [this](const std::string& name, Duration interval, Job job) {
     jobs_.push_back(start_job(name, interval, metrics_, std::move(job)));
   };
+  start("settings", 500ms, [this](Deadline deadline) -> Result<Next> {
+    TRY(core_.stored_settings.refresh(deadline));
+    return Next::rest;
+  });
   if (settings_.roles.redirect) {
     start("change_log", 100ms, TRY(follow_changes(store, core_.cache, core_.clock, metrics_, deadline_in(10s))));
     if (settings_.warm_cache) start("warming", 1s, warm_cache(store, core_.cache, core_.clock));

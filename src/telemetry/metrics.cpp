@@ -3,6 +3,7 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -43,6 +44,20 @@ void Metrics::gauge(const std::string& name, const std::string& help, std::funct
                     const Labels& labels) {
   const std::lock_guard lock(families_->mutex);
   families_->named(name, help).gauges[labels] = std::move(read);
+}
+
+double Metrics::total(const std::string& name, const Labels& labels) const {
+  const auto wanted = [&](const Labels& own) {
+    return std::ranges::all_of(labels, [&](const auto& label) { return std::ranges::count(own, label) > 0; });
+  };
+  const std::lock_guard lock(families_->mutex);
+  const auto family = families_->by_name.find(name);
+  if (family == families_->by_name.end()) return 0;
+  double sum = 0;
+  for (const auto& [own, counter] : family->second.counters)
+    sum += wanted(own) ? static_cast<double>(counter.value()) : 0;
+  for (const auto& [own, read] : family->second.gauges) sum += wanted(own) ? read() : 0;
+  return sum;
 }
 
 std::string Metrics::render() const {

@@ -49,6 +49,9 @@ class Metrics {
   /// `read` runs at each render(), on its thread; what it refers to must outlive the last one.
   void gauge(const std::string& name, const std::string& help, std::function<double()> read, const Labels& labels = {});
 
+  /// The sum of the series of that name which have all of `labels`.
+  [[nodiscard]] double total(const std::string& name, const Labels& labels = {}) const;
+
   /// Prometheus's text format.
   [[nodiscard]] std::string render() const;
 

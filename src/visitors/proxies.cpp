@@ -143,6 +143,13 @@ Origin TrustedProxies::origin(const IpAddress& peer, const Forwarding& forwardin
   return origin;
 }
 
+std::optional<IpAddress> TrustedProxies::lone_client(const IpAddress& peer, const Forwarding& forwarding) const {
+  if (!trusts(peer) && forwarding.x_forwarded_for_.count + forwarding.forwarded_.count > 0) return std::nullopt;
+  const IpAddress address = origin(peer, forwarding).address;
+  if (address.is_loopback() || address.is_private() || trusts(address)) return std::nullopt;
+  return address;
+}
+
 bool TrustedProxies::trusts(const IpAddress& address) const {
   return (loopback_ && address.is_loopback()) || (private_ && address.is_private()) ||
          std::ranges::any_of(blocks_, [&](const Cidr& block) { return block.contains(address); });

@@ -82,6 +82,10 @@ class TrustedProxies {
     return origin(peer, forwarding);
   }
 
+  /// The client's address, unless it may stand for many: it is local or a trusted proxy's, or the peer acts as a proxy
+  /// without being trusted.
+  [[nodiscard]] std::optional<IpAddress> lone_client(const IpAddress& peer, const Forwarding& forwarding) const;
+
  private:
   struct Warnings;
 

@@ -1,0 +1,63 @@
+#include "api/health_routes.h"
+
+#include "api/replies.h"
+
+namespace atajo::api {
+namespace {
+
+json::object run_checks(const std::vector<HealthCheck>& checks, Deadline deadline) {
+  json::object results;
+  bool healthy = true;
+  for (const HealthCheck& check : checks) {
+    // One that hangs must leave the others their time.
+    const Result<void> result = check.run(std::min(deadline, deadline_in(1s)));
+    results[check.name] = result ? json::object{{"status", "ok"}}
+                                 : json::object{{"status", "failing"}, {"detail", result.error().detail}};
+    healthy = healthy && result;
+  }
+  return {{"status", healthy ? "ok" : "failing"}, {"checks", std::move(results)}};
+}
+
+json::object main_figures(const Metrics& metrics) {
+  const auto total = [&](const std::string& name, const Metrics::Labels& labels = {}) {
+    return static_cast<std::uint64_t>(metrics.total(name, labels));
+  };
+  return {{"redirects", total("atajo_redirects_total", {{"outcome", "redirected"}})},
+          {"not_found", total("atajo_redirects_total", {{"outcome", "not_found"}})},
+          {"cache_hits", total("atajo_cache_lookups_total", {{"result", "hit"}})},
+          {"cache_misses", total("atajo_cache_lookups_total", {{"result", "miss"}})},
+          {"cached_links", total("atajo_cache_entries")},
+          {"cache_bytes", total("atajo_cache_bytes")},
+          {"links_created", total("atajo_links_created_total")},
+          {"clicks_waiting", total("atajo_clicks_waiting")},
+          {"clicks_dropped", total("atajo_clicks_dropped_total")},
+          {"rate_limited", total("atajo_rate_limited_total")},
+          {"failures", total("atajo_failures_total")}};
+}
+
+}  // namespace
+
+void add_operations_routes(Routes& routes, const Metrics& metrics, std::vector<HealthCheck> checks) {
+  const auto render = [&metrics](const Call& /*call*/) {
+    return text_reply("text/plain; version=0.0.4; charset=utf-8", metrics.render());
+  };
+  const auto check = [checks = std::move(checks)](const Call& call) {
+    const json::object report = run_checks(checks, call.deadline);
+    return json_reply(report, report.at("status") == "ok" ? 200 : 503);
+  };
+  routes.push_back({.method = "GET", .path = "/metrics", .serve = render, .lane = Lane::blocking});
+  routes.push_back({.method = "GET", .path = "/health", .serve = check, .lane = Lane::blocking});
+}
+
+void add_admin_health_route(Routes& routes, const Metrics& metrics, std::vector<HealthCheck> checks, Time started) {
+  const auto check = [&metrics, checks = std::move(checks), started](const Call& call) {
+    json::object report = run_checks(checks, call.deadline);
+    report["version"] = ATAJO_VERSION;
+    report["started_at"] = format_second(started);
+    report["figures"] = main_figures(metrics);
+    return json_reply(report);
+  };
+  routes.push_back({.method = "GET", .path = "/api/v1/admin/health", .serve = check, .scope = Scope::admin});
+}
+
+}  // namespace atajo::api

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <mutex>
+
+#include "api/settings_routes.h"
+#include "app/settings.h"
+#include "links/link_store.h"
+#include "links/site.h"
+
+namespace atajo {
+
+/// The settings that admins change through the API. They are one record in the link store, so every process has the
+/// same, and a flag, a variable or the file beats them. Safe to call from any thread.
+class StoredSettings final : public api::SettingsEditor {
+ public:
+  /// `site` starts with what `settings` say, and is kept up to date from here on.
+  StoredSettings(const Settings& settings, LinkStore& store, Site& site)
+      : settings_(settings), store_(store), site_(site), usual_url_(site.get()->public_url) {}
+
+  /// Shows in the site what other processes have stored.
+  Result<void> refresh(Deadline deadline);
+
+  [[nodiscard]] bool is_locked(std::string_view name) const override;
+  Result<void> change(const Changes& changes, std::string_view actor, Deadline deadline) override;
+
+ private:
+  using Stored = std::map<std::string, std::string, std::less<>>;
+
+  Result<Site::Values> values_with(const Stored& stored) const;
+  Result<Stored> read(Record& record, Deadline deadline);
+
+  const Settings& settings_;
+  LinkStore& store_;
+  Site& site_;
+  const Url usual_url_;
+  std::mutex mutex_;
+  std::uint64_t shown_version_ = 0;
+};
+
+}  // namespace atajo
