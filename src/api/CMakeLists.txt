@@ -7,10 +7,22 @@ add_custom_command(
   DEPENDS ${parts}
   COMMENT "Joining the OpenAPI file")
 
+set(web ${PROJECT_SOURCE_DIR}/web)
+set(assets ${PROJECT_BINARY_DIR}/generated/api/assets.cpp)
+add_custom_command(
+  OUTPUT ${assets}
+  COMMAND ${NODE} ${web}/build.js ${assets}
+  DEPENDS ${web}/build.js ${web}/package-lock.json
+  DEPFILE ${assets}.d
+  COMMENT "Bundling the dashboard")
+# Apart from the routes, so that they need not wait for the bundler.
+atajo_library(assets SOURCES ${assets})
+
 atajo_library(api
   SOURCES
     analytics_routes.cpp
     click_routes.cpp
+    dashboard_routes.cpp
     gateway.cpp
     health_routes.cpp
     identity.cpp
@@ -23,5 +35,6 @@ atajo_library(api
     visit.cpp
     ${openapi}.h
   EMBED page.html
+  PRIVATE atajo::assets
   PUBLIC atajo::clicks atajo::http atajo::links)
 target_compile_definitions(atajo_api PUBLIC ATAJO_VERSION="${PROJECT_VERSION}")

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/dashboard_routes.h"
 #include "api/openapi.json.h"
 #include "api/replies.h"
 #include "base/json.h"

@@ -39,7 +39,7 @@ def test_a_method_that_a_path_lacks_gets_405_with_those_it_has(owner, route):
     assert owner.request("HEAD", path).status == owner.request("GET", path).status
 
 
-@pytest.mark.parametrize("path", ["/api/v1/", "/api/v1/link", "/api/v1/links/a/b", "/-/", "/-/other", "/favicon.ico"])
+@pytest.mark.parametrize("path", ["/api/v1/", "/api/v1/link", "/api/v1/links/a/b", "/-/", "/-/other"])
 def test_an_unknown_path_of_ours_is_a_404(anonymous, path):
     assert anonymous.request("GET", path).status == 404
 
