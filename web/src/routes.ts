@@ -14,5 +14,10 @@ export interface Route {
 
 /** By the first segment after /-/app/. Each page is a chunk of its own. */
 export const routes = new Map<string, Route>([
+  ["", { access: "anyone", load: () => import("./home") }],
+  ["links", { access: "member", load: () => import("./links") }],
+  ["settings", { access: "member", load: () => import("./settings") }],
+  ["setup", { access: "anyone", load: () => import("./auth/setup") }],
+  ["signup", { access: "anyone", load: () => import("./auth/signup") }],
   ["signin", { access: "member", load: async () => ({ default: SignedIn }) }],
 ]);

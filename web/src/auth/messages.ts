@@ -1,3 +1,4 @@
+import { explain } from "../api/problem";
 import { messages } from "../lib/i18n";
 
 export const t = messages(
@@ -34,3 +35,18 @@ export const t = messages(
     passwordHint: "Al menos 10 caracteres. Unas cuantas palabras sin relación funcionan bien.",
   },
 );
+
+explain({
+  wrong_password: ["The name or the password is wrong.", "El nombre o la contraseña no son correctos."],
+  "wrong_password current_password": ["That is not your current password.", "Esa no es tu contraseña actual."],
+  invalid_password: [
+    null,
+    "Usa de 10 a 256 caracteres, con al menos 5 distintos, y algo que no sea el nombre de usuario.",
+  ],
+  name_taken: [null, "Ese nombre ya está en uso. Elige otro."],
+  account_suspended: [null, "Esta cuenta está suspendida. Habla con un administrador."],
+  signup_closed: [
+    "Sign-up is closed. Ask an admin for an account.",
+    "El registro está cerrado. Pide una cuenta a un administrador.",
+  ],
+});

@@ -1,7 +1,7 @@
 import "./auth.css";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { TextField, type TextFieldProps, useTitle } from "../ui";
+import { PasswordField, TextField, type TextFieldProps, useTitle } from "../ui";
 import { t } from "./messages";
 
 interface PanelProps {
@@ -42,4 +42,8 @@ export function NameField(props: Pick<TextFieldProps, "value" | "onChange">) {
       {...props}
     />
   );
+}
+
+export function NewPasswordField(props: Pick<TextFieldProps, "label" | "value" | "onChange">) {
+  return <PasswordField name="password" autocomplete="new-password" hint={t.passwordHint} {...props} />;
 }

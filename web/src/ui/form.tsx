@@ -11,36 +11,39 @@ const FormState = createContext<{ busy: boolean; problem?: Problem; stray?: bool
 interface FormProps {
   /** If it rejects, the problem shows beside the field whose `name` is its `field`, or else in `FormProblem`. */
   onSubmit(): Promise<unknown>;
+  /** Hears of a problem just before it shows, to unfold its field. */
+  onProblem?(problem: Problem): void;
   class?: string;
   children: ComponentChildren;
 }
 
 /** A form that keeps what was typed. It must hold a `FormProblem`, as `Actions` does. */
-export function Form({ onSubmit, class: className = "stack", children }: FormProps) {
+export function Form({ onSubmit, onProblem, class: className = "stack", children }: FormProps) {
   const element = useRef<HTMLFormElement>(null);
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState<Problem>();
   const controls = () => [...(element.current?.elements ?? [])] as HTMLInputElement[];
   const culprit = problem?.field ? controls().find(({ name }) => name === problem.field) : undefined;
 
-  useLayoutEffect(() => {
-    const fold = culprit?.closest("details");
-    if (fold) fold.open = true;
-    culprit?.focus();
-  }, [problem]);
+  useLayoutEffect(() => culprit?.focus(), [problem]);
+
+  function show(found: Problem) {
+    onProblem?.(found);
+    setProblem(found);
+  }
 
   async function submit(event: Event) {
     event.preventDefault();
     if (busy) return;
     // A date that is half typed reads as empty, and must not pass for "none".
     const unfilled = controls().find((input) => input.validity.badInput || (input.required && !input.value.trim()));
-    if (unfilled) return setProblem(Problem.inField(unfilled.name, common.required));
+    if (unfilled) return show(Problem.inField(unfilled.name, common.required));
     setBusy(true);
     setProblem(undefined);
     try {
       await onSubmit();
     } catch (error) {
-      setProblem(Problem.of(error));
+      show(Problem.of(error));
     }
     setBusy(false);
   }
@@ -121,7 +124,7 @@ export function Field(props: Labelled & { children(wiring: Wiring): ComponentChi
 
 interface Valued<T> {
   value: T;
-  onChange(value: T): void;
+  onChange(value: NoInfer<T>): void;
 }
 
 export type TextFieldProps = Labelled &

@@ -1,0 +1,80 @@
+import { useState } from "preact/hooks";
+import { api, type Schema } from "../api/client";
+import { Problem } from "../api/problem";
+import { common } from "../lib/i18n";
+import { Button, FormDialog, toast } from "../ui";
+import { TagsField, tagDraft, tagsOf } from "./fields";
+import type { Link } from "./link";
+import { t } from "./list_messages";
+import { t as one } from "./messages";
+
+export type BulkAction = Schema<"BulkChange">["action"];
+
+export function BulkButtons({ links, onPick }: { links: Link[]; onPick(action: BulkAction): void }) {
+  return (
+    <div class="row">
+      <Button size="small" icon="tag" onClick={() => onPick("add_tags")}>
+        {t.addTags}
+      </Button>
+      {links.some(({ tags }) => tags.length) && (
+        <Button size="small" onClick={() => onPick("remove_tags")}>
+          {t.removeTags}
+        </Button>
+      )}
+      <Button size="small" icon="trash" onClick={() => onPick("delete")}>
+        {common.delete}
+      </Button>
+    </div>
+  );
+}
+
+interface BulkDialogProps {
+  action: BulkAction;
+  links: Link[];
+  /** Gets the codes that were refused, which stay selected. */
+  onDone(refused: string[]): void;
+  onClose(): void;
+}
+
+export function BulkDialog({ action, links, onDone, onClose }: BulkDialogProps) {
+  const [draft, setDraft] = useState(tagDraft());
+  const deleting = action === "delete";
+
+  async function apply() {
+    const tags = deleting ? undefined : tagsOf(draft);
+    if (tags?.length === 0) throw Problem.inField("tags", common.required);
+    const codes = links.map((link) => link.short_code);
+    const { results } = await api.post("/api/v1/links/bulk", { body: { action, codes, tags } });
+    const refused = results.filter(({ error }) => error);
+    const done = results.length - refused.length;
+    const first = refused[0]?.error;
+    if (done) toast(deleting ? one.deletedCount(done) : t.changed(done));
+    if (first) {
+      const problem = new Problem(first.status, first.code, first.detail, first.field);
+      if (!done) throw problem;
+      toast(t.refused(refused.length, problem.text), "danger");
+    }
+    onDone(refused.map(({ short_code }) => short_code));
+  }
+
+  if (deleting) {
+    return (
+      <FormDialog
+        danger
+        title={one.deleteTitle(links.length)}
+        submit={common.delete}
+        onSubmit={apply}
+        onClose={onClose}
+      >
+        <p class="muted">{one.deleteText}</p>
+      </FormDialog>
+    );
+  }
+  const title = action === "add_tags" ? t.addTags : t.removeTags;
+  const among = action === "remove_tags" ? [...new Set(links.flatMap(({ tags }) => tags))] : undefined;
+  return (
+    <FormDialog title={title} submit={title} onSubmit={apply} onClose={onClose}>
+      <TagsField value={draft} onChange={setDraft} among={among} />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,47 @@
+import { useState } from "preact/hooks";
+import { common } from "../lib/i18n";
+import { FormDialog, Select, Switch, TextField, toast } from "../ui";
+import { ExpiryField, localTime, TagsField, tagDraft, tagsOf, universalTime } from "./fields";
+import { change, type Link, mayMakeEditable } from "./link";
+import { t } from "./messages";
+
+/** Edits what can change at any time. */
+export function DetailsDialog(props: { link: Link; onChange(link: Link): void; onClose(): void }) {
+  const [link] = useState(props.link);
+  const [title, setTitle] = useState(link.title ?? "");
+  const [tags, setTags] = useState(tagDraft(link.tags));
+  const [expiry, setExpiry] = useState(localTime(link.expires_at));
+  const [status, setStatus] = useState(link.redirect_status);
+  const [editable, setEditable] = useState(link.editable);
+
+  async function save() {
+    const changed = await change(link, {
+      title: title.trim() || null,
+      tags: tagsOf(tags),
+      redirect_status: status,
+      // An expiry that has passed would be refused, and so would `editable` from most users.
+      ...(expiry !== localTime(link.expires_at) && { expires_at: universalTime(expiry) }),
+      ...(editable !== link.editable && { editable }),
+    });
+    props.onChange(changed);
+    toast(common.saved);
+  }
+
+  return (
+    <FormDialog title={t.editTitle(link.short_code)} submit={common.save} onSubmit={save} onClose={props.onClose}>
+      <TextField label={t.title} name="title" value={title} onChange={setTitle} />
+      <TagsField value={tags} onChange={setTags} />
+      <ExpiryField value={expiry} onChange={setExpiry} />
+      <Select
+        label={t.redirect}
+        name="redirect_status"
+        value={String(status)}
+        options={[302, 307, 301, 308].map((code, at) => [`${code}`, `${code}, ${at < 2 ? t.temporary : t.permanent}`])}
+        onChange={(code) => setStatus(Number(code) as typeof status)}
+      />
+      {mayMakeEditable(link) && (
+        <Switch label={t.editable} hint={t.editableHint} name="editable" checked={editable} onChange={setEditable} />
+      )}
+    </FormDialog>
+  );
+}

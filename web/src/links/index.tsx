@@ -1,0 +1,140 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { api } from "../api/client";
+import { usePages } from "../lib/load";
+import { href, usePlace } from "../lib/router";
+import { Button, Card, Checkbox, Empty, LinkButton, Loaded, Page, Pager } from "../ui";
+import { type BulkAction, BulkButtons, BulkDialog } from "./bulk";
+import { clearFilters, FilterBar, filtersOf } from "./filters";
+import { type Link, sparkline } from "./link";
+import { t } from "./list_messages";
+import { t as one } from "./messages";
+import { LinkRow, replacing } from "./row";
+
+function Nothing({ filtered }: { filtered: boolean }) {
+  return filtered ? (
+    <Empty icon="search" title={t.noMatch} text={t.noMatchText}>
+      <Button onClick={clearFilters}>{t.clear}</Button>
+    </Empty>
+  ) : (
+    <Empty icon="link" title={t.none} text={t.noneText}>
+      <LinkButton href={href("")}>{t.newLink}</LinkButton>
+    </Empty>
+  );
+}
+
+/** One page of links at a time, by cursor, so that a million cost the browser no more than fifty. */
+export default function Links() {
+  const filters = filtersOf(usePlace().query);
+  const pages = usePages(
+    (cursor, signal) => api.get("/api/v1/links", { query: { ...filters, ...sparkline(), cursor }, signal }),
+    [filters],
+  );
+  const [codes, setCodes] = useState<string[]>([]);
+  const [action, setAction] = useState<BulkAction>();
+  const [edits, setEdits] = useState(0);
+
+  const selectable = pages.data?.links.filter(({ status }) => status !== "deleted") ?? [];
+  const selected = selectable.filter(({ short_code }) => codes.includes(short_code));
+
+  const turned = useRef(pages.number);
+  useEffect(() => {
+    if (pages.loading || turned.current === pages.number) return;
+    turned.current = pages.number;
+    setCodes([]);
+    scrollTo(0, 0);
+  }, [pages.loading]);
+  // A later page whose last link was deleted has nothing to show.
+  useEffect(() => {
+    if (pages.data?.links.length === 0) pages.previous?.();
+  }, [pages.data]);
+
+  function reload() {
+    pages.reload();
+    setEdits(edits + 1);
+  }
+
+  const row = (link: Link) => (
+    <LinkRow
+      key={link.short_code}
+      link={link}
+      tagHref={(tag) => href("links", { ...filters, tag: [...new Set([...filters.tag, tag])] })}
+      onChange={(changed) => {
+        pages.update(replacing(changed));
+        setEdits(edits + 1);
+      }}
+      onGone={reload}
+    >
+      <Checkbox
+        hideLabel
+        label={one.select(link.short_code)}
+        disabled={link.status === "deleted"}
+        checked={selected.includes(link)}
+        onChange={(on) => setCodes(on ? [...codes, link.short_code] : codes.filter((code) => code !== link.short_code))}
+      />
+    </LinkRow>
+  );
+
+  const head = (links: Link[]) => (
+    <div class="links-head">
+      <Checkbox
+        hideLabel
+        label={t.selectAll}
+        disabled={selectable.length === 0}
+        checked={selected.length > 0 && selected.length === selectable.length}
+        mixed={selected.length > 0 && selected.length < selectable.length}
+        onChange={(on) => setCodes(on ? selectable.map(({ short_code }) => short_code) : [])}
+      />
+      <span class="links-count" role="status">
+        {selected.length ? t.selected(selected.length) : t.shown(links.length, !!(pages.next ?? pages.previous))}
+      </span>
+      {selected.length ? (
+        <BulkButtons links={selected} onPick={setAction} />
+      ) : (
+        <span class="links-legend">{t.lastDays}</span>
+      )}
+    </div>
+  );
+
+  return (
+    <Page
+      title={t.links}
+      actions={
+        <LinkButton kind="primary" icon="plus" href={href("")}>
+          {t.newLink}
+        </LinkButton>
+      }
+    >
+      <div class="stack">
+        <FilterBar filters={filters} version={edits} />
+        <Card flush>
+          <Loaded load={pages} rows={6}>
+            {({ links }) =>
+              links.length ? (
+                <>
+                  {head(links)}
+                  <ul class="links" aria-label={t.links} aria-busy={pages.loading}>
+                    {links.map(row)}
+                  </ul>
+                </>
+              ) : (
+                <Nothing filtered={!!(filters.q || filters.status || filters.tag.length)} />
+              )
+            }
+          </Loaded>
+          <Pager pages={pages} />
+        </Card>
+      </div>
+      {action && (
+        <BulkDialog
+          action={action}
+          links={selected}
+          onClose={() => setAction(undefined)}
+          onDone={(refused) => {
+            setCodes(refused);
+            reload();
+          }}
+        />
+      )}
+    </Page>
+  );
+}

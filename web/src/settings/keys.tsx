@@ -1,0 +1,217 @@
+import { useState } from "preact/hooks";
+import { api, type Schema, serverNow } from "../api/client";
+import { Problem } from "../api/problem";
+import { isAdmin } from "../api/session";
+import { common, format } from "../lib/i18n";
+import { usePages } from "../lib/load";
+import { href, root } from "../lib/router";
+import {
+  Ago,
+  Badge,
+  Button,
+  Card,
+  Checkbox,
+  type Column,
+  CopyButton,
+  Dialog,
+  Empty,
+  FormDialog,
+  Loaded,
+  Notice,
+  Pager,
+  Select,
+  Table,
+  TextField,
+  toast,
+} from "../ui";
+import { t } from "./messages";
+
+type Key = Schema<"Key">;
+type CreatedKey = Schema<"CreatedKey">;
+type Scope = Schema<"KeyScope">;
+
+const usualScopes: Scope[] = ["links:read", "links:write", "analytics:read"];
+
+function NewKey({ onCreate, onClose }: { onCreate(key: CreatedKey): void; onClose(): void }) {
+  const [name, setName] = useState("");
+  const [scopes, setScopes] = useState(usualScopes);
+  const [days, setDays] = useState("");
+  const offered: Scope[] = isAdmin() ? [...usualScopes, "clicks:write", "admin"] : usualScopes;
+
+  async function create() {
+    if (scopes.length === 0) throw Problem.inField("scopes", t.pickScope);
+    const expires_at = days ? new Date(serverNow() + Number(days) * 86_400_000).toISOString() : null;
+    onCreate(await api.post("/api/v1/keys", { body: { name: name.trim(), scopes, expires_at } }));
+  }
+
+  return (
+    <FormDialog title={t.newKey} submit={t.create} onSubmit={create} onClose={onClose}>
+      <TextField
+        required
+        label={t.name}
+        name="name"
+        placeholder={t.namePlaceholder}
+        maxLength={100}
+        value={name}
+        onChange={setName}
+      />
+      <fieldset>
+        <legend class="label">{t.scopes}</legend>
+        <div class="settings-scopes">
+          {offered.map((scope) => (
+            <Checkbox
+              key={scope}
+              label={t[scope]}
+              name={scope === offered.at(-1) ? "scopes" : undefined}
+              checked={scopes.includes(scope)}
+              onChange={(on) => setScopes(offered.filter((other) => (other === scope ? on : scopes.includes(other))))}
+            />
+          ))}
+        </div>
+      </fieldset>
+      <Select
+        label={t.expires}
+        name="expires_at"
+        value={days}
+        options={[["", common.never], ...[7, 30, 90, 365].map((n) => [`${n}`, t.inDays(n)] as const)]}
+        onChange={setDays}
+      />
+    </FormDialog>
+  );
+}
+
+/** A command that works with this key, whichever scopes it has. */
+function command({ key, scopes }: CreatedKey): string {
+  const curl = (path: string) => `curl ${root.href}api/v1/${path} \\\n  -H "Authorization: Bearer ${key}"`;
+  if (scopes.includes("links:write") || scopes.includes("admin")) {
+    return `${curl("links")} \\\n  -d '{"long_url": "https://example.com/"}'`;
+  }
+  if (scopes.includes("links:read")) return curl("links");
+  return curl(scopes.includes("analytics:read") ? "analytics" : "me");
+}
+
+function Secret({ label, copy, text }: { label: string; copy: string; text: string }) {
+  return (
+    <figure class="settings-secret">
+      <figcaption class="label">{label}</figcaption>
+      <pre class="code">{text}</pre>
+      <CopyButton size="small" label={copy} text={text} />
+    </figure>
+  );
+}
+
+function ShownOnce({ created, onClose }: { created: CreatedKey; onClose(): void }) {
+  return (
+    <Dialog wide title={t.created} onClose={onClose}>
+      <div class="stack">
+        <Notice tone="warning">{t.createdText}</Notice>
+        <Secret label={t.key} copy={t.copyKey} text={created.key} />
+        <Secret label={t.tryIt} copy={t.copyCommand} text={command(created)} />
+        <div class="actions">
+          <Button kind="primary" onClick={onClose}>
+            {common.done}
+          </Button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+function expiry({ expires_at }: Key) {
+  if (!expires_at) return <span class="muted">{common.never}</span>;
+  if (Date.parse(expires_at) <= serverNow()) return <Badge tone="warning">{t.expired}</Badge>;
+  return <time dateTime={expires_at}>{format.date(expires_at)}</time>;
+}
+
+export function Keys() {
+  const pages = usePages((cursor, signal) => api.get("/api/v1/keys", { query: { cursor }, signal }));
+  const [creating, setCreating] = useState(false);
+  const [created, setCreated] = useState<CreatedKey>();
+  const [revoking, setRevoking] = useState<Key>();
+
+  async function revoke({ id }: Key) {
+    await api.delete("/api/v1/keys/{id}", { path: { id } });
+    toast(t.revoked);
+    pages.reload();
+  }
+
+  const columns: Column<Key>[] = [
+    {
+      title: t.name,
+      kind: "main",
+      cell: (key) => (
+        <>
+          <strong>{key.name}</strong>
+          <div class="muted mono">{key.hint}…</div>
+        </>
+      ),
+    },
+    {
+      title: t.scopes,
+      cell: (key) => <span class="muted small">{key.scopes.map((scope) => t[scope]).join(" · ")}</span>,
+    },
+    {
+      title: t.lastUsed,
+      cell: (key) => (key.last_used_at ? <Ago time={key.last_used_at} /> : <span class="muted">{common.never}</span>),
+    },
+    { title: t.expires, cell: expiry },
+    {
+      title: t.actions,
+      kind: "actions",
+      cell: (key) => (
+        <Button size="small" aria-label={`${t.revoke} ${key.name}`} onClick={() => setRevoking(key)}>
+          {t.revoke}
+        </Button>
+      ),
+    },
+  ];
+
+  return (
+    <Card
+      flush
+      title={t.keys}
+      description={
+        <>
+          {t.keysText} <a href={href("reference")}>{t.readReference}</a>
+        </>
+      }
+      actions={
+        <Button kind="primary" icon="plus" onClick={() => setCreating(true)}>
+          {t.newKey}
+        </Button>
+      }
+    >
+      <Loaded load={pages} rows={2}>
+        {({ keys }) =>
+          keys.length ? (
+            <Table label={t.keys} columns={columns} rows={keys} rowKey={({ id }) => id} />
+          ) : (
+            <Empty icon="key" title={t.noKeys} text={t.noKeysText} />
+          )
+        }
+      </Loaded>
+      <Pager pages={pages} />
+      {creating && (
+        <NewKey
+          onClose={() => setCreating(false)}
+          onCreate={(key) => {
+            setCreated(key);
+            pages.reload();
+          }}
+        />
+      )}
+      {created && !creating && <ShownOnce created={created} onClose={() => setCreated(undefined)} />}
+      {revoking && (
+        <FormDialog
+          danger
+          title={t.revokeTitle(revoking.name)}
+          submit={t.revoke}
+          onSubmit={() => revoke(revoking)}
+          onClose={() => setRevoking(undefined)}
+        >
+          <p class="muted">{t.revokeText}</p>
+        </FormDialog>
+      )}
+    </Card>
+  );
+}
