@@ -110,6 +110,12 @@ def break_api(page, pattern, status=503, code="unavailable"):
     return lambda: page.unroute(matcher)
 
 
+def choose(page, menu, item):
+    """Opens the menu whose name begins so, and picks an item."""
+    page.locator("[aria-haspopup]").and_(page.get_by_role("button", name=re.compile(f"^{re.escape(menu)}"))).click()
+    page.get_by_role("menu").get_by_text(item, exact=True).click()
+
+
 def clipboard(page):
     return page.evaluate("navigator.clipboard.readText()")
 
