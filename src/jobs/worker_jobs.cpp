@@ -5,10 +5,13 @@
 namespace atajo {
 
 Job keep_catalogue(LinkStore& store, Catalogue& catalogue) {
-  return LogFollower(store, {.take = std::bind_front(&Catalogue::put, &catalogue),
-                             .cursor = std::bind_front(&Catalogue::cursor, &catalogue, Feed::changes),
-                             .set_cursor = std::bind_front(&Catalogue::set_cursor, &catalogue, Feed::changes),
-                             .start_again = std::bind_front(&Catalogue::clear, &catalogue)});
+  Job follow = LogFollower(store, {.take = std::bind_front(&Catalogue::put, &catalogue),
+                                   .cursor = std::bind_front(&Catalogue::cursor, &catalogue, Feed::changes),
+                                   .set_cursor = std::bind_front(&Catalogue::set_cursor, &catalogue, Feed::changes),
+                                   .start_again = std::bind_front(&Catalogue::clear, &catalogue)});
+  return in_turn(std::move(follow), [&catalogue](Deadline deadline) -> Result<Next> {
+    return TRY(catalogue.index(deadline)) ? Next::again : Next::rest;
+  });
 }
 
 Job mark_expired(LinkRepository& links, Catalogue& catalogue, const Clock& clock, Metrics& metrics) {

@@ -15,9 +15,10 @@ enum class LinkOrder : std::uint8_t { created_at, clicks, human_clicks, last_cli
 /// As the API and the catalogue's columns name them.
 inline constexpr std::array<std::string_view, 4> order_names{"created_at", "clicks", "human_clicks", "last_clicked_at"};
 
-/// Which of a workspace's links to list, and in what order.
+/// Which links to list, and in what order. Those that tie go by their age.
 struct LinkFilter {
-  WorkspaceId workspace = WorkspaceId::none;
+  std::optional<WorkspaceId> workspace = WorkspaceId::none;  ///< Without it, every workspace's.
+
   std::string search;             ///< Words that must all occur, in any case, in the code, URL, title or tags.
   std::vector<std::string> tags;  ///< The link has every one, exactly.
   std::optional<Status> status;   ///< As at `now`. Without it, any but deleted.
@@ -28,6 +29,18 @@ struct LinkFilter {
 
 struct KeyPage {
   std::vector<LinkKey> keys;
+  std::optional<std::string> next;  ///< Absent after the last page.
+};
+
+struct TagCount {
+  std::string tag;
+  std::uint64_t links = 0;
+
+  bool operator==(const TagCount&) const = default;
+};
+
+struct TagPage {
+  std::vector<TagCount> tags;
   std::optional<std::string> next;  ///< Absent after the last page.
 };
 
@@ -50,6 +63,14 @@ class Catalogue {
   /// A page from the cursor "". A cursor that it never gave out is invalid.
   [[nodiscard]] virtual Result<KeyPage> list(const LinkFilter& filter, const std::string& cursor, std::size_t limit,
                                              Deadline deadline) = 0;
+
+  /// The tags of a workspace's undeleted links that begin with `prefix`, in any case: the most used first. Paged as
+  /// lists are.
+  [[nodiscard]] virtual Result<TagPage> tags(WorkspaceId workspace, std::string_view prefix, const std::string& cursor,
+                                             std::size_t limit, Deadline deadline) = 0;
+
+  /// Does a short step of the work that keeps searches fast, which changes no answer. False when there was none to do.
+  [[nodiscard]] virtual Result<bool> index(Deadline deadline) = 0;
 
   /// Links that are recorded as active though their expiry has come, earliest first.
   [[nodiscard]] virtual Result<std::vector<LinkKey>> due(Time now, std::size_t limit, Deadline deadline) = 0;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <limits>
 #include <utility>
 
 #include "backends/sql/catalogue.sql.h"
@@ -29,104 +30,117 @@ std::string search_text(const Link& link) {
   return fold_for_search(text);
 }
 
-std::string containing(std::string_view word) {
-  std::string pattern = "%";
-  for (const char c : word) {
+/// A pattern for LIKE that matches whatever begins with the text.
+std::string beginning(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) {
     if (c == '%' || c == '_' || c == '\\') pattern += '\\';
     pattern += c;
   }
   return pattern + '%';
 }
 
-Result<void> put_link(Transaction& transaction, const Link& link) {
-  const auto& [domain, code] = link.key;
-  const std::int64_t changed = TRY(transaction.execute(
-      statements::put,
-      {domain, code, static_cast<std::int64_t>(link.version), std::to_underlying(link.workspace),
-       std::to_underlying(link.status), to_micros(link.created_at), value_of(link.expires_at), search_text(link)}));
-  if (changed == 0) return {};
-  if (link.version > 1) TRY(transaction.execute(statements::delete_tags, {domain, code}));
-  for (const std::string& tag : link.tags) TRY(transaction.execute(statements::insert_tag, {domain, code, tag}));
+Result<void> put_tags(Transaction& transaction, const Link& link) {
+  const std::int64_t id = *TRY(
+      transaction.integer("SELECT id FROM links WHERE domain = $1 AND code = $2", {link.key.domain, link.key.code}));
+  if (link.version > 1) {
+    TRY(transaction.execute(statements::uncount_tags, {id}));
+    TRY(transaction.execute(statements::drop_unused_tags, {id}));
+    TRY(transaction.execute("DELETE FROM tags WHERE link = $1", {id}));
+  }
+  const std::int64_t workspace = std::to_underlying(link.workspace);
+  const bool counted = link.status != Status::deleted && link.workspace != WorkspaceId::none;
+  for (const std::string& tag : link.tags) {
+    TRY(transaction.execute(statements::insert_tag, {id, workspace, tag, counted ? 1 : 0}));
+    if (counted) TRY(transaction.execute(statements::count_tag, {workspace, tag, fold_for_search(tag)}));
+  }
   return {};
 }
 
-/// The query for one page of a list. Only its shape depends on the filter; users' text goes in parameters.
-class ListQuery {
- public:
-  explicit ListQuery(const LinkFilter& filter)
-      : column_(order_names.at(std::to_underlying(filter.order))), ascending_(filter.ascending) {
-    const std::string workspace = parameter(std::to_underlying(filter.workspace));
-    text_ = fmt::format("SELECT domain, code, {}, id FROM links WHERE workspace = {}", column_, workspace);
-    if (filter.status) {
-      where(fmt::format("CASE WHEN status = {} AND expires_at <= {} THEN {} ELSE status END = {}",
-                        std::to_underlying(Status::active), parameter(to_micros(filter.now)),
-                        std::to_underlying(Status::expired), parameter(std::to_underlying(*filter.status))));
-    } else {
-      where(fmt::format("status <> {}", std::to_underlying(Status::deleted)));
-    }
-    for (const std::string& tag : filter.tags) {
-      where(fmt::format("id IN (SELECT link FROM tags WHERE workspace = {} AND tag = {})", workspace, parameter(tag)));
-    }
-    for (const std::string& word : search_words(filter.search)) {
-      where(fmt::format("search LIKE {} ESCAPE '\\'", parameter(patterns_.emplace_back(containing(word)))));
-    }
+Result<void> put_link(Transaction& transaction, const Finder& finder, const Link& link) {
+  const auto& [domain, code] = link.key;
+  const std::string search = search_text(link);
+  if (link.version > 1) TRY(finder.note_edit(transaction, link, search));
+  const std::int64_t changed = TRY(transaction.execute(
+      statements::put, {domain, code, static_cast<std::int64_t>(link.version), std::to_underlying(link.workspace),
+                        std::to_underlying(status_under(link.marks.bar, link.status)), to_micros(link.created_at),
+                        value_of(link.expires_at), search}));
+  if (changed == 0 || (link.version == 1 && link.tags.empty())) return {};
+  return put_tags(transaction, link);
+}
+
+/// Only the condition's shape depends on the filter. `patterns` keeps texts that the listing's values borrow.
+Listing listing_of(const LinkFilter& filter, std::deque<std::string>& patterns) {
+  Listing listing{.filter = filter, .words = search_words(filter.search)};
+  const auto parameter = [&](Value value) {
+    listing.values.push_back(value);
+    return fmt::format("${}", listing.values.size());
+  };
+  std::string& condition = listing.condition;
+  if (filter.status) {
+    condition = fmt::format("CASE WHEN status = {} AND expires_at <= {} THEN {} ELSE status END = {}",
+                            std::to_underlying(Status::active), parameter(to_micros(filter.now)),
+                            std::to_underlying(Status::expired), std::to_underlying(*filter.status));
+  } else {
+    condition = fmt::format("status <> {}", std::to_underlying(Status::deleted));
   }
-
-  Result<void> after(const std::string& cursor) {
-    const std::string bytes = from_base64url(cursor).value_or("");
-    ByteReader reader(bytes);
-    const std::string value = parameter(static_cast<std::int64_t>(reader.number()));
-    const std::string id = parameter(static_cast<std::int64_t>(reader.number()));
-    if (!reader.ok() || !reader.done()) {
-      return invalid("invalid_parameter",
-                     "That cursor is not valid. Send the next_cursor of the page before, unchanged.", "cursor");
-    }
-    where(fmt::format("({}, id) {} ({}, {})", column_, ascending_ ? '>' : '<', value, id));
-    return {};
+  if (filter.workspace) condition += " AND workspace = " + parameter(std::to_underlying(*filter.workspace));
+  for (const std::string& word : listing.words) {
+    condition +=
+        fmt::format(" AND search LIKE {} ESCAPE '\\'", parameter(patterns.emplace_back('%' + beginning(word))));
   }
-
-  Result<KeyPage> run(Database& database, std::size_t limit, Deadline deadline) {
-    // One row more tells whether there is another page.
-    text_ += fmt::format(" ORDER BY {0} {1}, id {1} LIMIT {2}", column_, ascending_ ? "ASC" : "DESC",
-                         parameter(static_cast<std::int64_t>(limit + 1)));
-    KeyPage page;
-    std::string position;
-    TRY(query(database, deadline, text_, values_, [&](const Row& row) {
-      if (page.keys.size() == limit) {
-        page.next = base64url(position);
-        return;
-      }
-      page.keys.push_back({.domain = row.string(0), .code = row.string(1)});
-      position.clear();
-      ByteWriter(position)
-          .number(static_cast<std::uint64_t>(row.integer(2)))
-          .number(static_cast<std::uint64_t>(row.integer(3)));
-    }));
-    return page;
+  for (const std::string& tag : filter.tags) {
+    condition += fmt::format(" AND EXISTS (SELECT 1 FROM tags WHERE link = links.id AND tag = {})", parameter(tag));
   }
+  return listing;
+}
 
- private:
-  std::string parameter(Value value) {
-    values_.push_back(value);
-    return fmt::format("${}", values_.size());
+Failure bad_cursor() {
+  return invalid("invalid_parameter", "That cursor is not valid. Send the next_cursor of the page before, unchanged.",
+                 "cursor");
+}
+
+std::string cursor_at(const Place& place) {
+  std::string bytes;
+  for (const std::int64_t part : {place.value, place.created_at, place.id}) {
+    ByteWriter(bytes).number(static_cast<std::uint64_t>(part));
   }
+  return base64url(bytes);
+}
 
-  void where(const std::string& condition) { text_ += " AND " + condition; }
+Result<Place> place_at(const std::string& cursor) {
+  const std::string bytes = from_base64url(cursor).value_or("");
+  ByteReader in(bytes);
+  const auto next = [&] { return static_cast<std::int64_t>(in.number()); };
+  const Place place{.value = next(), .created_at = next(), .id = next()};
+  if (!in.ok() || !in.done()) return bad_cursor();
+  return place;
+}
 
-  const std::string_view column_;
-  const bool ascending_;
-  std::string text_;
-  Values values_;
-  std::deque<std::string> patterns_;
-};
+std::string cursor_at(const TagCount& last) {
+  std::string bytes;
+  ByteWriter(bytes).number(last.links).text(last.tag);
+  return base64url(bytes);
+}
+
+Result<TagCount> tag_at(const std::string& cursor) {
+  if (cursor.empty()) return TagCount{.links = std::numeric_limits<std::int64_t>::max()};
+  const std::string bytes = from_base64url(cursor).value_or("");
+  ByteReader in(bytes);
+  const std::uint64_t links = in.number();
+  const std::string_view tag = in.text();
+  if (!in.ok() || !in.done() || !is_utf8(tag) || tag.contains('\0')) return bad_cursor();
+  return TagCount{.tag = std::string(tag), .links = links};
+}
 
 class SqlCatalogue final : public Catalogue {
  public:
-  explicit SqlCatalogue(std::shared_ptr<Database> database) : database_(std::move(database)) {}
+  SqlCatalogue(std::shared_ptr<Database> database, std::unique_ptr<Finder> finder)
+      : database_(std::move(database)), finder_(std::move(finder)) {}
 
   Result<void> put(std::span<const Link> links, Deadline deadline) override {
     return database_->write(deadline, [&](Transaction& transaction) -> Result<void> {
-      for (const Link& link : links) TRY(put_link(transaction, link));
+      for (const Link& link : links) TRY(put_link(transaction, *finder_, link));
       return {};
     });
   }
@@ -144,10 +158,40 @@ class SqlCatalogue final : public Catalogue {
 
   Result<KeyPage> list(const LinkFilter& filter, const std::string& cursor, std::size_t limit,
                        Deadline deadline) override {
-    ListQuery list(filter);
-    if (!cursor.empty()) TRY(list.after(cursor));
-    return list.run(*database_, limit, deadline);
+    std::deque<std::string> patterns;
+    Listing listing = listing_of(filter, patterns);
+    if (!cursor.empty()) listing.after = TRY(place_at(cursor));
+    // One row more tells whether there is another page.
+    listing.limit = limit + 1;
+    std::vector<Found> found = TRY(
+        reading(*database_, deadline, [&](Transaction& transaction) { return finder_->find(transaction, listing); }));
+    KeyPage page;
+    if (found.size() > limit) {
+      found.pop_back();
+      page.next = cursor_at(found.back().place);
+    }
+    for (Found& each : found) page.keys.push_back(std::move(each.key));
+    return page;
   }
+
+  Result<TagPage> tags(WorkspaceId workspace, std::string_view prefix, const std::string& cursor, std::size_t limit,
+                       Deadline deadline) override {
+    const TagCount after = TRY(tag_at(cursor));
+    const std::string pattern = beginning(fold_for_search(prefix));
+    const Values values{std::to_underlying(workspace), pattern, static_cast<std::int64_t>(after.links), after.tag,
+                        static_cast<std::int64_t>(limit + 1)};
+    TagPage page;
+    TRY(query(*database_, deadline, statements::tags, values, [&](const Row& row) {
+      if (page.tags.size() == limit) {
+        page.next = cursor_at(page.tags.back());
+      } else {
+        page.tags.push_back({.tag = row.string(0), .links = static_cast<std::uint64_t>(row.integer(1))});
+      }
+    }));
+    return page;
+  }
+
+  Result<bool> index(Deadline deadline) override { return finder_->index(*database_, deadline); }
 
   Result<std::vector<LinkKey>> due(Time now, std::size_t limit, Deadline deadline) override {
     std::vector<LinkKey> keys;
@@ -171,22 +215,24 @@ class SqlCatalogue final : public Catalogue {
   }
 
   Result<void> clear(Deadline deadline) override {
-    return database_->write(deadline, [](Transaction& transaction) -> Result<void> {
-      for (const char* statement : {"DELETE FROM cursors", "DELETE FROM tags", "DELETE FROM links"}) {
+    return database_->write(deadline, [this](Transaction& transaction) -> Result<void> {
+      for (const char* statement :
+           {"DELETE FROM cursors", "DELETE FROM tag_counts", "DELETE FROM tags", "DELETE FROM links"}) {
         TRY(transaction.execute(statement, {}));
       }
-      return {};
+      return finder_->clear(transaction);
     });
   }
 
  private:
   std::shared_ptr<Database> database_;
+  std::unique_ptr<Finder> finder_;
 };
 
 }  // namespace
 
-std::unique_ptr<Catalogue> make_catalogue(std::shared_ptr<Database> database) {
-  return std::make_unique<SqlCatalogue>(std::move(database));
+std::unique_ptr<Catalogue> make_catalogue(std::shared_ptr<Database> database, std::unique_ptr<Finder> finder) {
+  return std::make_unique<SqlCatalogue>(std::move(database), std::move(finder));
 }
 
 }  // namespace atajo::sql

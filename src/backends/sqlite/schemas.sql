@@ -89,22 +89,43 @@ CREATE TABLE links (
   created_at INTEGER NOT NULL,
   expires_at INTEGER,
   search     TEXT NOT NULL,
-  -- These change with every click, so they have no index: sorting by one reads the workspace's rows.
   clicks          INTEGER NOT NULL DEFAULT 0,
   human_clicks    INTEGER NOT NULL DEFAULT 0,
   last_clicked_at INTEGER NOT NULL DEFAULT 0,
   UNIQUE (domain, code)
 ) STRICT;
 CREATE INDEX links_by_age ON links (workspace, created_at);
+CREATE INDEX all_links_by_age ON links (created_at);
+-- A new link enters none of the next four.
+CREATE INDEX links_by_clicks ON links (clicks, created_at, id, workspace) WHERE clicks <> 0;
+CREATE INDEX links_by_human_clicks ON links (human_clicks, created_at, id, workspace) WHERE human_clicks <> 0;
+CREATE INDEX links_by_last_clicked_at ON links (last_clicked_at, created_at, id, workspace) WHERE last_clicked_at <> 0;
+CREATE INDEX links_by_status ON links (status, workspace) WHERE status <> 0;
 CREATE INDEX links_by_expiry ON links (expires_at) WHERE status = 0 AND expires_at IS NOT NULL;
 
 CREATE TABLE tags (
   link      INTEGER NOT NULL,
   tag       TEXT NOT NULL,
   workspace INTEGER NOT NULL,
+  counted   INTEGER NOT NULL,  -- Whether it is in tag_counts.
   PRIMARY KEY (link, tag)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX tags_by_name ON tags (workspace, tag);
+CREATE INDEX tags_by_name ON tags (tag, workspace);
+
+CREATE TABLE tag_counts (
+  workspace INTEGER NOT NULL,
+  tag       TEXT NOT NULL,
+  folded    TEXT NOT NULL,
+  links     INTEGER NOT NULL,
+  PRIMARY KEY (workspace, tag)
+) STRICT, WITHOUT ROWID;
+
+-- The index for search. It lacks the links after indexed_through, and the latest text of those in search_edits.
+CREATE TABLE search_progress (next_segment INTEGER NOT NULL, indexed_through INTEGER NOT NULL) STRICT;
+INSERT INTO search_progress VALUES (0, 0);
+CREATE TABLE search_edits (id INTEGER PRIMARY KEY AUTOINCREMENT, link INTEGER NOT NULL UNIQUE) STRICT;
+CREATE TABLE search_segments (id INTEGER PRIMARY KEY, size INTEGER NOT NULL, links BLOB NOT NULL) STRICT;
+CREATE TABLE search_lists (id INTEGER PRIMARY KEY, lists BLOB NOT NULL) STRICT;
 
 CREATE TABLE cursors (
   feed   INTEGER PRIMARY KEY,

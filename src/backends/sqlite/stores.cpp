@@ -5,6 +5,7 @@
 #include "backends/sql/review_store.h"
 #include "backends/sql/stores.h"
 #include "backends/sqlite/database.h"
+#include "backends/sqlite/finder.h"
 #include "backends/sqlite/link_store.h"
 #include "backends/sqlite/schemas.sql.h"
 
@@ -31,9 +32,14 @@ Result<std::unique_ptr<AccountStore>> open_account_store(const std::string& fold
 }
 
 Result<std::unique_ptr<Catalogue>> open_catalogue(const std::string& folder) {
+  return open_catalogue_sized(folder, {});
+}
+
+Result<std::unique_ptr<Catalogue>> open_catalogue_sized(const std::string& folder, const FinderSizes& sizes) {
   constexpr std::array steps{sql::Migration{.script = schemas::catalogue_1}};
   // The change log repairs what a power loss undoes, so a creation pays for one sync and not two.
-  return sql::make_catalogue(TRY(open_in(folder, {.name = "catalogue", .migrations = steps}, Durability::consistent)));
+  auto database = TRY(open_in(folder, {.name = "catalogue", .migrations = steps}, Durability::consistent));
+  return sql::make_catalogue(std::move(database), make_finder(sizes));
 }
 
 Result<std::unique_ptr<ReviewStore>> open_review_store(const std::string& folder) {

@@ -11,9 +11,12 @@
 /// Each store is a file of its own in the data folder, so that none waits for another's writer.
 namespace atajo::sqlite {
 
+struct FinderSizes;
+
 Result<std::unique_ptr<LinkStore>> open_link_store(const std::string& folder);
 Result<std::unique_ptr<AccountStore>> open_account_store(const std::string& folder);
 Result<std::unique_ptr<Catalogue>> open_catalogue(const std::string& folder);
+Result<std::unique_ptr<Catalogue>> open_catalogue_sized(const std::string& folder, const FinderSizes& sizes);
 Result<std::unique_ptr<ReviewStore>> open_review_store(const std::string& folder);
 
 }  // namespace atajo::sqlite

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <random>
 #include <vector>
 
+#include "base/text.h"
 #include "contracts/contract.h"
 #include "links/catalogue.h"
 
@@ -23,13 +26,32 @@ class CatalogueContract : public Contract<Catalogue> {
 
   void update(const Link& link) { must(store->put({&link, 1}, in_time())); }
 
+  void index_fully() {
+    while (must(store->index(in_time()))) {
+    }
+  }
+
+  std::vector<TagCount> tags(std::string_view prefix = "", WorkspaceId workspace = ours) {
+    std::vector<TagCount> found;
+    for (std::optional<std::string> cursor = ""; cursor;) {
+      const TagPage page = must(store->tags(workspace, prefix, *cursor, 2, in_time()));
+      found.insert(found.end(), page.tags.begin(), page.tags.end());
+      cursor = page.next;
+    }
+    return found;
+  }
+
   /// Reads two to a page, so that every test pages too.
   Codes list(LinkFilter filter = {}) {
     filter.workspace = ours;
+    return list_any(filter);
+  }
+
+  Codes list_any(LinkFilter filter, std::size_t page_size = 2) {
     filter.now = now;
     Codes codes;
     for (std::optional<std::string> cursor = ""; cursor;) {
-      const KeyPage page = must(store->list(filter, *cursor, 2, in_time()));
+      const KeyPage page = must(store->list(filter, *cursor, page_size, in_time()));
       EXPECT_TRUE(cursor->empty() || !page.keys.empty());
       for (const LinkKey& key : page.keys) codes.push_back(key.code);
       cursor = page.next;
@@ -56,6 +78,7 @@ TEST_P(CatalogueContract, PagesThroughLinksMadeAtOneInstant) {
 
 TEST_P(CatalogueContract, RefusesACursorThatItNeverGave) {
   EXPECT_EQ(code_of(store->list({.workspace = ours}, "nonsense!", 2, in_time())), "invalid_parameter");
+  EXPECT_EQ(code_of(store->tags(ours, "", "nonsense!", 2, in_time())), "invalid_parameter");
 }
 
 TEST_P(CatalogueContract, SearchesEveryFieldInAnyCaseAndTakesWildcardsAsText) {
@@ -99,6 +122,13 @@ TEST_P(CatalogueContract, KnowsALinkHasExpiredBeforeThatIsRecorded) {
   EXPECT_EQ(must(store->due(now, 10, in_time())), std::vector<LinkKey>{{.code = "due"}});
 }
 
+TEST_P(CatalogueContract, TakesALinkWithABarForBlocked) {
+  put("barred", {.marks = {.bar = Bar::blocklist}});
+  put("free");
+  EXPECT_EQ(list({.status = Status::blocked}), Codes{"barred"});
+  EXPECT_EQ(list({.status = Status::active}), Codes{"free"});
+}
+
 TEST_P(CatalogueContract, KeepsItsCursorUntilItIsCleared) {
   EXPECT_EQ(must(store->cursor(Feed::changes, in_time())), "");
   put("a", {.tags = {"x"}});
@@ -106,6 +136,7 @@ TEST_P(CatalogueContract, KeepsItsCursorUntilItIsCleared) {
   EXPECT_EQ(must(open()->cursor(Feed::changes, in_time())), "42");
   EXPECT_EQ(must(store->cursor(Feed::totals, in_time())), "");
   must(store->clear(in_time()));
+  EXPECT_THAT(tags(), ::testing::IsEmpty());
   EXPECT_EQ(must(store->cursor(Feed::changes, in_time())), "");
   EXPECT_EQ(list(), Codes{});
 }
@@ -125,6 +156,140 @@ TEST_P(CatalogueContract, SortsByTotalsWhichAnEditLeavesAlone) {
   EXPECT_EQ(list({.order = LinkOrder::last_clicked_at}), (Codes{"lately", "humans", "many", "nor this", "never"}));
   EXPECT_EQ(list({.order = LinkOrder::clicks, .ascending = true}),
             (Codes{"never", "nor this", "lately", "humans", "many"}));
+}
+
+TEST_P(CatalogueContract, CountsEachWorkspacesTagsThroughEditsDeletionsAndHandovers) {
+  using Counts = std::vector<TagCount>;
+  constexpr auto theirs = static_cast<WorkspaceId>(8);
+  Link first = put("a", {.tags = {"x", "Été", "50%"}});
+  Link second = put("b", {.tags = {"x", "y"}});
+  update(second);
+  put("c", {.workspace = theirs, .tags = {"x"}});
+  EXPECT_EQ(tags(), (Counts{{"x", 2}, {"50%", 1}, {"y", 1}, {"Été", 1}}));
+  EXPECT_EQ(tags("éT"), (Counts{{"Été", 1}}));
+  EXPECT_EQ(tags("%"), Counts{});
+
+  first.status = Status::deleted;
+  for (first.version = 2; first.version <= 3; ++first.version) update(first);
+  EXPECT_EQ(tags(), (Counts{{"x", 1}, {"y", 1}}));
+
+  second.version = 2;
+  second.workspace = theirs;
+  update(second);
+  EXPECT_EQ(tags(), Counts{});
+  EXPECT_EQ(tags("", theirs), (Counts{{"x", 2}, {"y", 1}}));
+}
+
+TEST_P(CatalogueContract, FindsOnlyWhatWasPutSinceItWasCleared) {
+  for (int i = 0; i < 40; ++i) put("old" + std::to_string(i));
+  index_fully();
+  must(store->clear(in_time()));
+  put("wanted");
+  for (int i = 0; i < 20; ++i) put("new" + std::to_string(i));
+  EXPECT_EQ(list({.search = "wanted"}), Codes{"wanted"});
+  index_fully();
+  EXPECT_EQ(list({.search = "wanted"}), Codes{"wanted"});
+  EXPECT_EQ(list({.search = "old"}), Codes{});
+}
+
+/// Links in a plain vector, oldest first, and random changes and questions about them.
+class CatalogueModel {
+ public:
+  struct Entry {
+    Link link;
+    LinkTotals totals;
+  };
+
+  explicit CatalogueModel(Time now) : now_(now) {}
+
+  /// Adds a link, or changes one.
+  const Entry& change() {
+    if (entries_.empty() || below(3) != 0) {
+      const auto count = std::ssize(entries_);
+      entries_.push_back(
+          {.link = {.key = {.code = std::to_string(count)}, .version = 0, .created_at = now_ + Duration(count / 3)}});
+      return fill(entries_.back());
+    }
+    return fill(entries_[below(entries_.size())]);
+  }
+
+  LinkFilter question() {
+    LinkFilter filter{.order = static_cast<LinkOrder>(below(order_names.size())), .ascending = below(2) == 0};
+    filter.workspace = below(3) == 0 ? std::nullopt : std::optional(some_workspace());
+    for (std::size_t words = below(3); words > 0; --words) filter.search += text(1 + below(4)) + ' ';
+    for (std::size_t tags = below(5); tags > 2; --tags) filter.tags.push_back(some_tag());
+    if (below(3) == 0) filter.status = static_cast<Status>(below(status_names.size()));
+    return filter;
+  }
+
+  [[nodiscard]] std::vector<std::string> answer(const LinkFilter& filter) const {
+    std::vector<std::pair<std::int64_t, std::size_t>> ranked;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      const auto& [link, totals] = entries_[i];
+      const std::array<std::int64_t, 4> ranks{0, static_cast<std::int64_t>(totals.clicks),
+                                              static_cast<std::int64_t>(totals.human_clicks),
+                                              to_micros(totals.last_clicked_at.value_or(Time()))};
+      if (passes(link, filter)) ranked.emplace_back(ranks.at(std::to_underlying(filter.order)), i);
+    }
+    std::ranges::sort(ranked);
+    if (!filter.ascending) std::ranges::reverse(ranked);
+    std::vector<std::string> codes;
+    codes.reserve(ranked.size());
+    for (const auto& [rank, place] : ranked) codes.push_back(entries_[place].link.key.code);
+    return codes;
+  }
+
+  std::size_t below(std::size_t bound) { return random_() % bound; }
+
+ private:
+  WorkspaceId some_workspace() { return static_cast<WorkspaceId>(below(20) == 0 ? 9 : below(2)); }
+  std::string some_tag() { return std::to_string(below(1 + below(12))); }
+
+  std::string text(std::size_t letters) {
+    constexpr std::array alphabet{"a", "a", "a", "b", "b", "c", "ñ", "東", "%"};
+    std::string made;
+    while (letters-- > 0) made += alphabet.at(below(alphabet.size()));
+    return made;
+  }
+
+  const Entry& fill(Entry& entry) {
+    Link& link = entry.link;
+    ++link.version;
+    link.workspace = some_workspace();
+    link.status = below(3) == 0 ? static_cast<Status>(below(status_names.size())) : Status::active;
+    link.expires_at = below(4) == 0 ? std::optional(now_ + Duration(below(2))) : std::nullopt;
+    link.title = text(below(6)) + ' ' + text(below(10));
+    link.tags = {some_tag(), some_tag()};
+    if (link.tags[0] == link.tags[1]) link.tags.clear();
+    const std::uint64_t clicks = below(4);
+    entry.totals = {.clicks = clicks, .human_clicks = below(clicks + 1)};
+    if (clicks > 0) entry.totals.last_clicked_at = now_ + Duration(below(50));
+    return entry;
+  }
+
+  [[nodiscard]] bool passes(const Link& link, const LinkFilter& filter) const {
+    const auto has_word = [&](const std::string& word) { return link.title.contains(word); };
+    const auto has_tag = [&](const std::string& tag) { return std::ranges::count(link.tags, tag) > 0; };
+    return link.workspace == filter.workspace.value_or(link.workspace) &&
+           (filter.status ? link.status_at(now_) == filter.status : link.status != Status::deleted) &&
+           std::ranges::all_of(search_words(filter.search), has_word) && std::ranges::all_of(filter.tags, has_tag);
+  }
+
+  Time now_;
+  std::mt19937 random_{1};
+  std::vector<Entry> entries_;
+};
+
+TEST_P(CatalogueContract, AnswersAsAPlainScanWouldHoweverFarItsIndexHasGot) {
+  CatalogueModel model(now);
+  for (int step = 0; step < 500; ++step) {
+    const auto& [link, totals] = model.change();
+    update(link);
+    must(store->put_totals({{std::pair(link.key, totals)}}, in_time()));
+    if (model.below(25) == 0) index_fully();
+    const LinkFilter filter = model.question();
+    ASSERT_EQ(list_any(filter, 1 + model.below(40)), model.answer(filter)) << step << ": " << filter.search;
+  }
 }
 
 }  // namespace atajo::testing

@@ -1,5 +1,6 @@
 #include "backends/sqlite/stores.h"
 
+#include "backends/sqlite/finder.h"
 #include "contracts/account_store_contract.h"
 #include "contracts/catalogue_contract.h"
 #include "contracts/link_store_contract.h"
@@ -7,8 +8,13 @@
 namespace atajo::testing {
 namespace {
 
+/// A handful of links then takes every path that a million would.
+Result<std::unique_ptr<Catalogue>> open_cramped_catalogue(const std::string& folder) {
+  return sqlite::open_catalogue_sized(folder, {.glance = 2, .few = 5, .batches = {.new_links = 16, .edits = 6}});
+}
+
 INSTANTIATE_TEST_SUITE_P(Sqlite, LinkStoreContract, ::testing::Values(sqlite::open_link_store));
-INSTANTIATE_TEST_SUITE_P(Sqlite, CatalogueContract, ::testing::Values(sqlite::open_catalogue));
+INSTANTIATE_TEST_SUITE_P(Sqlite, CatalogueContract, ::testing::Values(sqlite::open_catalogue, open_cramped_catalogue));
 INSTANTIATE_TEST_SUITE_P(Sqlite, AccountStoreContract, ::testing::Values(sqlite::open_account_store));
 
 TEST(SqliteLinkStore, FreesTheSpaceOfOldClaimsAndChanges) {

@@ -1,0 +1,250 @@
+#include "backends/sqlite/finder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "backends/sqlite/finder.sql.h"
+
+namespace atajo::sqlite {
+namespace {
+
+/// A stretch of a list that one index holds in order. The indexes of totals leave out the links that have none, so that
+/// a new link costs them nothing; those links are a stretch of their own, in the order of their age.
+struct Stretch {
+  std::string index;
+  std::string range;          ///< The condition that the index answers.
+  std::string only = "TRUE";  ///< Which of those rows belong to the stretch.
+  bool by_total = false;      ///< Otherwise its order is by age alone.
+};
+
+/// The links that may match: every one that does, and perhaps others.
+struct Candidates {
+  std::optional<std::string> listed;  ///< A JSON array of their ids, if they are few.
+  std::string marks;                  ///< Otherwise a byte for each id, 1 or 0. It is empty if any link may.
+};
+
+/// The finding of one page.
+class PageSearch {
+ public:
+  PageSearch(sql::Transaction& transaction, const sql::Listing& listing, const FinderSizes& sizes)
+      : transaction_(transaction),
+        listing_(listing),
+        filter_(listing.filter),
+        sizes_(sizes),
+        column_(order_names.at(std::to_underlying(filter_.order))),
+        values_(listing.values) {
+    if (filter_.workspace) in_workspace_ = "workspace = " + parameter(std::to_underlying(*filter_.workspace));
+  }
+
+  Result<std::vector<sql::Found>> run() {
+    std::vector<Stretch> stretches{
+        {.index = filter_.workspace ? "links_by_age" : "all_links_by_age", .range = in_workspace_}};
+    if (filter_.order != LinkOrder::created_at) {
+      stretches[0].only = column_ + " = 0";
+      stretches.insert(filter_.ascending ? stretches.end() : stretches.begin(),
+                       {.index = "links_by_" + column_, .range = column_ + " <> 0", .by_total = true});
+      if (listing_.after && (listing_.after->value != 0) != stretches[0].by_total) stretches.erase(stretches.begin());
+    }
+    std::optional<sql::Place> after = listing_.after;
+    for (const Stretch& stretch : stretches) {
+      if (!full()) TRY(search(stretch, std::exchange(after, std::nullopt)));
+    }
+    return std::move(found_);
+  }
+
+ private:
+  [[nodiscard]] bool full() const { return found_.size() == listing_.limit; }
+
+  std::string parameter(sql::Value value) {
+    values_.push_back(value);
+    return fmt::format("${}", values_.size());
+  }
+
+  [[nodiscard]] std::string order_of(const Stretch& stretch) const {
+    const char* direction = filter_.ascending ? "ASC" : "DESC";
+    return fmt::format("{0}created_at {1}, id {1}", stretch.by_total ? fmt::format("{} {}, ", column_, direction) : "",
+                       direction);
+  }
+
+  /// The condition that a row comes after the place or, if not `beyond`, that it doesn't.
+  std::string compared_to(const Stretch& stretch, const sql::Place& place, bool beyond) {
+    const char* later = filter_.ascending ? ">" : "<";
+    const char* no_later = filter_.ascending ? "<=" : ">=";
+    std::string columns = "created_at, id";
+    std::string values = parameter(place.created_at);
+    values += ", " + parameter(place.id);
+    if (stretch.by_total) {
+      columns.insert(0, column_ + ", ");
+      values.insert(0, parameter(place.value) + ", ");
+    }
+    return fmt::format(" AND ({}) {} ({})", columns, beyond ? later : no_later, values);
+  }
+
+  Result<void> search(const Stretch& stretch, const std::optional<sql::Place>& after) {
+    const std::string by_order = "INDEXED BY " + stretch.index;
+    const std::string start = stretch.range + (after ? compared_to(stretch, *after, true) : "");
+    std::optional<sql::Place> edge;
+    const std::string to_edge =
+        fmt::format("SELECT {}, created_at, id FROM links {} WHERE {} ORDER BY {} LIMIT 1 OFFSET {}",
+                    stretch.by_total ? column_ : "0", by_order, start, order_of(stretch), sizes_.glance);
+    TRY(transaction_.query(to_edge, values_, [&](const sql::Row& row) { edge = place_in(row); }));
+    TRY(take(stretch, by_order, start + (edge ? compared_to(stretch, *edge, false) : "")));
+    if (!edge || full()) return {};
+
+    if (!candidates_) candidates_ = TRY(find_candidates());
+    std::string rest = stretch.range + compared_to(stretch, *edge, true);
+    if (const auto& listed = candidates_->listed) {
+      return take(stretch, "NOT INDEXED",
+                  fmt::format("{} AND id IN (SELECT value FROM json_each({}))", rest, parameter(*listed)));
+    }
+    if (const std::string& marks = candidates_->marks; !marks.empty()) {
+      // The bounds are much the cheaper test, and candidates that the glance missed tend to lie together.
+      rest += " AND +id BETWEEN " + parameter(static_cast<std::int64_t>(marks.find('\1')));
+      rest += " AND " + parameter(static_cast<std::int64_t>(marks.rfind('\1')));
+      rest += fmt::format(" AND substr({}, id + 1, 1) = x'01'", parameter(sql::Blob{marks}));
+    }
+    return take(stretch, by_order, rest);
+  }
+
+  static sql::Place place_in(const sql::Row& row) {
+    return {.value = row.integer(0), .created_at = row.integer(1), .id = row.integer(2)};
+  }
+
+  /// Adds the rows in `range` that match, while the page has room.
+  Result<void> take(const Stretch& stretch, std::string_view access, std::string_view range) {
+    const std::string statement =
+        fmt::format("SELECT {}, created_at, id, domain, code FROM links {} WHERE {} AND {} AND {} ORDER BY {} LIMIT {}",
+                    column_, access, range, stretch.only, listing_.condition, order_of(stretch),
+                    parameter(static_cast<std::int64_t>(listing_.limit - found_.size())));
+    return transaction_.query(statement, values_, [this](const sql::Row& row) {
+      found_.push_back({.key = {.domain = row.string(3), .code = row.string(4)}, .place = place_in(row)});
+    });
+  }
+
+  /// For each filter with an index of its own, a query for the ids that pass it.
+  std::vector<std::string> sources() {
+    std::vector<std::string> queries;
+    for (const std::string& tag : filter_.tags) {
+      queries.push_back(fmt::format("SELECT link FROM tags WHERE tag = {} AND {}", parameter(tag), in_workspace_));
+    }
+    if (filter_.status.value_or(Status::active) != Status::active) {
+      queries.push_back(
+          fmt::format("SELECT id FROM links INDEXED BY links_by_status WHERE status <> 0 AND status = {} AND {}",
+                      std::to_underlying(*filter_.status), in_workspace_));
+    }
+    if (filter_.status == Status::expired) {
+      queries.back() +=
+          " UNION ALL SELECT id FROM links INDEXED BY links_by_expiry WHERE status = 0 AND expires_at <= ";
+      queries.back() += parameter(to_micros(filter_.now));
+    }
+    return queries;
+  }
+
+  Result<Candidates> find_candidates() {
+    const std::vector<std::string> queries = sources();
+    // One narrow filter saves reading the broad ones to their ends.
+    std::vector<std::string> probes = queries;
+    if (filter_.workspace) probes.push_back("SELECT id FROM links INDEXED BY links_by_age WHERE " + in_workspace_);
+    for (const std::string& probe : probes) {
+      std::vector<std::int64_t> ids;
+      TRY(transaction_.query(fmt::format("{} LIMIT {}", probe, sizes_.few + 1), values_,
+                             [&](const sql::Row& row) { ids.push_back(row.integer(0)); }));
+      if (std::ssize(ids) <= sizes_.few) return listed(ids);
+    }
+
+    const auto size =
+        static_cast<std::size_t>(TRY(transaction_.integer("SELECT max(id) FROM links", {})).value_or(0) + 1);
+    std::string marks;
+    if (!listing_.words.empty()) marks = TRY(mark_words(size));
+    for (auto query = queries.begin();; ++query) {
+      if (const auto ids = few_in(marks)) return listed(*ids);
+      if (query == queries.end()) return Candidates{.marks = std::move(marks)};
+      std::string passing(size, 0);
+      TRY(mark_rows(*query, passing));
+      if (!marks.empty()) std::ranges::transform(marks, passing, passing.begin(), std::bit_and<char>());
+      marks = std::move(passing);
+    }
+  }
+
+  /// The links that the index of words has yet to take are tried one by one, so that they are found at once.
+  Result<std::string> mark_words(std::size_t size) {
+    std::string marks(size, 0);
+    TRY(trigrams::mark(transaction_, listing_.words, marks));
+    for (const char* waiting :
+         {"id > (SELECT indexed_through FROM search_progress)", "id IN (SELECT link FROM search_edits)"}) {
+      TRY(mark_rows(fmt::format("SELECT id FROM links NOT INDEXED WHERE {} AND {}", waiting, listing_.condition),
+                    marks));
+    }
+    return marks;
+  }
+
+  Result<void> mark_rows(const std::string& query, std::string& marks) {
+    return transaction_.query(query, values_,
+                              [&](const sql::Row& row) { marks.at(static_cast<std::size_t>(row.integer(0))) = 1; });
+  }
+
+  [[nodiscard]] std::optional<std::vector<std::int64_t>> few_in(const std::string& marks) const {
+    if (marks.empty()) return std::nullopt;
+    std::vector<std::int64_t> ids;
+    for (std::size_t id = marks.find('\1'); id != std::string::npos; id = marks.find('\1', id + 1)) {
+      if (std::ssize(ids) == sizes_.few) return std::nullopt;
+      ids.push_back(static_cast<std::int64_t>(id));
+    }
+    return ids;
+  }
+
+  static Candidates listed(std::span<const std::int64_t> ids) {
+    std::string array = "[";
+    for (const std::int64_t id : ids) array.append(array.size() > 1 ? "," : "").append(std::to_string(id));
+    return {.listed = array + ']'};
+  }
+
+  sql::Transaction& transaction_;
+  const sql::Listing& listing_;
+  const LinkFilter& filter_;
+  const FinderSizes& sizes_;
+  const std::string column_;
+  sql::Values values_;  ///< For all the statements: each uses those that it names.
+  std::string in_workspace_ = "TRUE";
+  std::optional<Candidates> candidates_;
+  std::vector<sql::Found> found_;
+};
+
+class SqliteFinder final : public sql::Finder {
+ public:
+  explicit SqliteFinder(const FinderSizes& sizes) : sizes_(sizes) {}
+
+  Result<std::vector<sql::Found>> find(sql::Transaction& transaction, const sql::Listing& listing) const override {
+    return PageSearch(transaction, listing, sizes_).run();
+  }
+
+  Result<void> note_edit(sql::Transaction& transaction, const Link& link, std::string_view search) const override {
+    TRY(transaction.execute(embedded::finder_sql::note_edit,
+                            {link.key.domain, link.key.code, static_cast<std::int64_t>(link.version), search}));
+    return {};
+  }
+
+  Result<bool> index(sql::Database& database, Deadline deadline) const override {
+    return trigrams::extend(database, sizes_.batches, deadline);
+  }
+
+  Result<void> clear(sql::Transaction& transaction) const override {
+    for (const char* statement : {"DELETE FROM search_lists", "DELETE FROM search_segments", "DELETE FROM search_edits",
+                                  "UPDATE search_progress SET next_segment = next_segment + 1, indexed_through = 0"}) {
+      TRY(transaction.execute(statement, {}));
+    }
+    return {};
+  }
+
+ private:
+  const FinderSizes sizes_;
+};
+
+}  // namespace
+
+std::unique_ptr<sql::Finder> make_finder(const FinderSizes& sizes) { return std::make_unique<SqliteFinder>(sizes); }
+
+}  // namespace atajo::sqlite

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "backends/sql/database.h"
+
+/// The catalogue's index for search: for every three bytes, the links whose text has them. It is written behind the
+/// links, a segment of many at a time, and nothing is ever taken out of it. docs/storage.md gives the format.
+///
+/// FTS5's trigram index costs many times as much to write, and can't look for one or two letters.
+namespace atajo::sqlite::trigrams {
+
+/// A segment is written once this many new links, or this many edited ones, are waiting.
+struct Batches {
+  std::int64_t new_links = 16'384;  ///< At most 65,536.
+  std::int64_t edits = 2'048;
+};
+
+/// Writes a segment if one is due, and says whether one was.
+Result<bool> extend(sql::Database& database, const Batches& batches, Deadline deadline);
+
+/// Sets marks[id] to 1 for every indexed link that has all the words, and for a few that don't.
+Result<void> mark(sql::Transaction& transaction, std::span<const std::string> words, std::string& marks);
+
+}  // namespace atajo::sqlite::trigrams
