@@ -13,10 +13,13 @@ build_packages=(
   g++:g++ cmake:cmake ninja:ninja-build ccache:ccache pkg-config:pkgconf tzdata
   "lib$boost-dev" "lib${boost/boost/boost-json}-dev"
   libabsl-dev libcli11-dev libcsv-dev libfmt-dev libicu-dev libsodium-dev libspdlog-dev libsqlite3-dev
-  libcurl4-openssl-dev libprotozero-dev libpsl-dev libtomlplusplus-dev prometheus-cpp-dev
+  libcurl4-openssl-dev libpng-dev libprotozero-dev libpsl-dev libqrencode-dev libtomlplusplus-dev prometheus-cpp-dev
 )
 
-test_packages=(libgmock-dev libgtest-dev librapidcheck-dev ca-certificates python3-venv)
+test_packages=(
+  libgmock-dev libgtest-dev librapidcheck-dev ca-certificates python3-venv
+  rsvg-convert:librsvg2-bin zbarimg:zbar-tools
+)
 
 browser_packages=(chromium:chromium)
 

@@ -27,6 +27,8 @@ atajo_library(api
     health_routes.cpp
     identity.cpp
     link_routes.cpp
+    link_tool_routes.cpp
+    list_routes.cpp
     query.cpp
     redirects.cpp
     replies.cpp

@@ -104,6 +104,14 @@ Result<http::Response> of_account(const AnalyticsApi& api, const Call& call) {
   if (const std::vector<std::string> tags = TRY(query.take_all("tag")); !tags.empty()) {
     scope.links = TRY(api.links.tagged(call.caller, tags, call.deadline));
   }
+  if (const std::vector<std::string> codes = TRY(query.take_all("link")); !codes.empty()) {
+    std::vector<LinkKey> named;
+    for (const std::string& code : codes) {
+      LinkKey key{.code = code_to_find(code)};
+      if (!scope.links || std::ranges::count(*scope.links, key) > 0) named.push_back(std::move(key));
+    }
+    scope.links = std::move(named);
+  }
   const Analytics::Parameters parameters = TRY(query.by_name());
   const auto ask = [&](const Analytics::Parameters& asked) {
     return api.analytics.of_workspace(scope, asked, call.deadline);

@@ -41,14 +41,6 @@ Result<void> authorise(const Route& route, const Caller& caller) {
   return {};
 }
 
-/// Bytes that no code can hold become visible escapes, which no code holds either.
-LinkKey link_named(std::string_view segment) {
-  // Normalising a long run of marks is slow, and a text that is cut here is still too long to be a code.
-  const std::string text = percent_decoded(segment).substr(0, 3 * Code::most_bytes);
-  // Other text stays as it is: printable() would also escape the joiners inside an emoji.
-  return {.code = to_nfc(is_utf8(text) && !text.contains('\0') ? text : printable(text))};
-}
-
 }  // namespace
 
 Gateway::Gateway(Options options, Pool& pool, Metrics& metrics)
@@ -122,7 +114,7 @@ http::Response Gateway::serve(const Entry& entry, const http::Request& request, 
     Call call{.request = request, .caller = caller, .deadline = deadline, .allowance = allowance};
     const std::string_view named = match(route.path, request.path).value_or("");
     if (route.path.contains("{code}")) {
-      call.link = link_named(named);
+      call.link = {.code = code_to_find(percent_decoded(named))};
     } else {
       call.id = printable(percent_decoded(named));
     }

@@ -6,7 +6,6 @@
 
 #include "api/body.h"
 #include "api/identity.h"
-#include "api/query.h"
 #include "api/replies.h"
 #include "base/text.h"
 #include "clicks/of_links.h"
@@ -61,64 +60,8 @@ Result<http::Response> create_batch(const LinkApi& api, const Call& call) {
   return marked_if_replay(creation.replay, json_reply(json::object{{"results", std::move(results)}}));
 }
 
-/// Nothing for each link while the click store can't be read.
-std::vector<std::optional<LinkTotals>> totals_for(const LinkApi& api, std::span<const Link> links, Deadline deadline) {
-  const auto totals = totals_of(api.clicks, links, std::min(deadline, deadline_in(2s)));
-  if (!api.reading_totals.note(totals)) return std::vector<std::optional<LinkTotals>>(links.size());
-  return {totals->begin(), totals->end()};
-}
-
 http::Response link_reply(const LinkApi& api, const Link& link, Deadline deadline) {
   return json_reply(api.json.write(link, totals_for(api, {&link, 1}, deadline).front(), api.clock.now()));
-}
-
-Result<LinkFilter> read_filter(Query& query) {
-  constexpr std::size_t most_words = 16;
-  constexpr std::size_t longest_search = 8192;
-  constexpr std::array<std::string_view, 2> directions{"desc", "asc"};
-  LinkFilter filter;
-  filter.tags = TRY(query.take_all("tag"));
-  filter.search = TRY(query.text("q"));
-  if (filter.search.size() > longest_search || search_words(filter.search).size() > most_words) {
-    return Query::must_be("q", fmt::format("at most {} words and {} bytes", most_words, longest_search));
-  }
-  if (const auto status = TRY(query.choice("status", status_names))) filter.status = static_cast<Status>(*status);
-  filter.order = static_cast<LinkOrder>(TRY(query.choice("sort", order_names)).value_or(0));
-  filter.ascending = TRY(query.choice("order", directions)) == 1U;
-  return filter;
-}
-
-/// The catalogue's copy of the totals is a little behind, so a page is put in the order of the totals that it shows.
-std::vector<std::size_t> places_in_order(const LinkFilter& filter, std::span<const std::optional<LinkTotals>> totals) {
-  const auto rank = [&](std::size_t place) -> std::int64_t {
-    const LinkTotals total = totals[place].value_or(LinkTotals{});
-    if (filter.order == LinkOrder::last_clicked_at) return to_micros(total.last_clicked_at.value_or(Time()));
-    return static_cast<std::int64_t>(filter.order == LinkOrder::clicks ? total.clicks : total.human_clicks);
-  };
-  std::vector<std::size_t> places(totals.size());
-  for (std::size_t place = 0; place < places.size(); ++place) places[place] = place;
-  if (filter.order != LinkOrder::created_at) {
-    std::ranges::sort(
-        places, {}, [&](std::size_t place) { return std::pair(filter.ascending ? rank(place) : -rank(place), place); });
-  }
-  return places;
-}
-
-Result<http::Response> list(const LinkApi& api, const Call& call) {
-  constexpr std::size_t usual_page = 50;
-  Query query = TRY(Query::parse(call.request.query));
-  TRY(query.allow_only({"q", "tag", "status", "sort", "order", "limit", "cursor"}));
-  const LinkFilter filter = TRY(read_filter(query));
-  const std::string cursor = TRY(query.text("cursor"));
-  const std::size_t limit = TRY(query.count("limit", usual_page, most_links));
-  const LinkPage page = TRY(api.links.list(call.caller, filter, cursor, limit, call.deadline));
-  const auto totals = totals_for(api, page.links, call.deadline);
-  json::array links;
-  for (const std::size_t place : places_in_order(filter, totals)) {
-    links.push_back(api.json.write(page.links[place], totals[place], api.clock.now()));
-  }
-  return json_reply(
-      json::object{{"links", std::move(links)}, {"next_cursor", page.next ? json::value(*page.next) : json::value()}});
 }
 
 Result<http::Response> get(const LinkApi& api, const Call& call) {
@@ -144,6 +87,12 @@ Result<http::Response> remove(const LinkApi& api, const Call& call) {
 
 }  // namespace
 
+std::vector<std::optional<LinkTotals>> totals_for(const LinkApi& api, std::span<const Link> links, Deadline deadline) {
+  const auto totals = totals_of(api.clicks, links, std::min(deadline, deadline_in(2s)));
+  if (!api.reading_totals.note(totals)) return std::vector<std::optional<LinkTotals>>(links.size());
+  return {totals->begin(), totals->end()};
+}
+
 void add_link_routes(Routes& routes, const LinkApi& api) {
   const auto add = [&](std::string_view method, std::string_view path, decltype(&get) serve) -> Route& {
     return routes.emplace_back(Route{.method = method,
@@ -155,7 +104,6 @@ void add_link_routes(Routes& routes, const LinkApi& api) {
   };
   add("POST", "/api/v1/links", create);
   add("POST", "/api/v1/links/batch", create_batch).body_limit = Route::large_body;
-  add("GET", "/api/v1/links", list).strangers = false;
   add("GET", "/api/v1/links/{code}", get);
   add("PATCH", "/api/v1/links/{code}", edit);
   add("PUT", "/api/v1/links/{code}", edit);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "api/route.h"
 
 namespace atajo {
@@ -21,6 +23,9 @@ struct LinkApi {
   const LinkJson& json;
   const Clock& clock;
 };
+
+/// Nothing for each link while the click store can't be read.
+std::vector<std::optional<LinkTotals>> totals_for(const LinkApi& api, std::span<const Link> links, Deadline deadline);
 
 void add_link_routes(Routes& routes, const LinkApi& api);
 

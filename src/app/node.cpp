@@ -5,6 +5,8 @@
 #include "api/health_routes.h"
 #include "api/identity.h"
 #include "api/link_routes.h"
+#include "api/link_tool_routes.h"
+#include "api/list_routes.h"
 #include "jobs/cache_jobs.h"
 #include "jobs/click_jobs.h"
 #include "jobs/worker_jobs.h"
@@ -88,12 +90,19 @@ api::Gateway::Options Node::main_options() {
   api::add_probe_routes(options.routes, draining_);
   api::add_front_routes(options.routes, base);
   if (settings_.roles.api) {
-    api::add_link_routes(options.routes, {.creator = creator_,
-                                          .links = links_,
-                                          .clicks = *core_.stores.clicks,
-                                          .reading_totals = reading_totals_,
-                                          .json = core_.json,
-                                          .clock = core_.clock});
+    const api::LinkApi links{.creator = creator_,
+                             .links = links_,
+                             .clicks = *core_.stores.clicks,
+                             .reading_totals = reading_totals_,
+                             .json = core_.json,
+                             .clock = core_.clock};
+    api::add_link_routes(options.routes, links);
+    api::add_list_routes(options.routes, {.each = links,
+                                          .catalogue = *core_.stores.catalogue,
+                                          .analytics = clicks_.analytics(),
+                                          .accounts = *core_.stores.accounts});
+    api::add_link_tool_routes(options.routes,
+                              {.links = links_, .repository = core_.links, .json = core_.json, .site = core_.site});
     api::add_settings_routes(options.routes, {.site = core_.site,
                                               .rules = settings_.rules,
                                               .editor = core_.stored_settings,

@@ -175,8 +175,11 @@ Result<Report> answer(ClickStore& store, ClickScope scope, const Question& quest
   std::vector<Time> edges = TRY(Planner(question, horizons).plan(earliest, now, report));
   if (report.over_time.empty()) return report;
 
-  const TallyRequest request{
-      .scope = std::move(scope), .edges = std::move(edges), .bots = question.bots, .filters = question.filters};
+  const TallyRequest request{.scope = std::move(scope),
+                             .edges = std::move(edges),
+                             .bots = question.bots,
+                             .scans = question.scans,
+                             .filters = question.filters};
   fill_in(report, TRY(store.tally(request, deadline)), question);
   return report;
 }
@@ -187,6 +190,20 @@ Result<Report> Analytics::of_link(const ClickedLink& link, const Parameters& par
   const Question question = TRY(parse_question(parameters, Subject::link));
   return answer(store_, {.workspace = link.workspace, .links = std::vector{link.key}}, question, retention_,
                 clock_.now(), deadline);
+}
+
+Result<std::vector<Time>> Analytics::last_days(std::size_t days, std::string_view tz) const {
+  const std::string zone = TRY(parse_zone(tz));
+  const Time now = clock_.now();
+  const Time end = round_down(now, 1min) + 1min;
+  // Not every day has 24 hours, so this starts early.
+  const Time start = now - std::chrono::days(days + 2);
+  std::vector<Time> edges = *bucket_starts(zone, Granularity::day, start, end, max_buckets);
+  edges.erase(edges.begin(), edges.end() - static_cast<std::ptrdiff_t>(days));
+  edges.push_back(end);
+  const Horizons horizons = retention_.at(now);
+  for (Time& edge : edges) edge = horizons.round(edge);
+  return edges;
 }
 
 Result<Report> Analytics::of_workspace(ClickScope scope, const Parameters& parameters, Deadline deadline) const {

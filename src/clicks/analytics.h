@@ -53,8 +53,8 @@ struct Report {
 /// Answers questions about clicks. Safe to call from any thread.
 ///
 /// The parameters are start (or start_time), end (or end_time), granularity, group_by with its limit and cursor, tz,
-/// bots, and the name of each dimension. An empty one is absent, and any other name is refused. A question that can't
-/// be answered gets Error::Kind::invalid, with the field and what to ask instead.
+/// bots, qr, and the name of each dimension. An empty one is absent, and any other name is refused. A question that
+/// can't be answered gets Error::Kind::invalid, with the field and what to ask instead.
 class Analytics {
  public:
   using Parameters = std::map<std::string, std::string, std::less<>>;
@@ -67,6 +67,10 @@ class Analytics {
 
   [[nodiscard]] Result<Report> of_link(const ClickedLink& link, const Parameters& parameters, Deadline deadline) const;
   [[nodiscard]] Result<Report> of_workspace(ClickScope scope, const Parameters& parameters, Deadline deadline) const;
+
+  /// The edges of the last so many days in the zone that the parameter tz names, today's included, as
+  /// ClickStore::series takes them.
+  [[nodiscard]] Result<std::vector<Time>> last_days(std::size_t days, std::string_view tz) const;
 
  private:
   ClickStore& store_;

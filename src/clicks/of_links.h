@@ -10,10 +10,14 @@ namespace atajo {
 
 inline ClickedLink clicked(const Link& link) { return {.workspace = link.workspace, .key = link.key}; }
 
-inline Result<std::vector<LinkTotals>> totals_of(ClickStore& store, std::span<const Link> links, Deadline deadline) {
+inline std::vector<ClickedLink> all_clicked(std::span<const Link> links) {
   std::vector<ClickedLink> names(links.size());
   std::ranges::transform(links, names.begin(), clicked);
-  return store.totals(names, deadline);
+  return names;
+}
+
+inline Result<std::vector<LinkTotals>> totals_of(ClickStore& store, std::span<const Link> links, Deadline deadline) {
+  return store.totals(all_clicked(links), deadline);
 }
 
 /// Tells the store of the resets that the links record. It is safe to repeat.

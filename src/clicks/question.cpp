@@ -105,6 +105,12 @@ Result<void> read_grouping(ParameterReader& reader, Subject subject, Question& q
   return {};
 }
 
+Result<Counted> read_counted(ParameterReader& reader, std::string_view name) {
+  constexpr std::array<std::string_view, 3> choices{"include", "exclude", "only"};
+  const std::string_view value = reader.get(name);
+  return value.empty() ? Counted::include : static_cast<Counted>(TRY(one_of(name, value, choices)));
+}
+
 Result<void> read_paging(ParameterReader& reader, Question& question) {
   const std::string_view limit = reader.get("limit");
   const std::string_view cursor = reader.get("cursor");
@@ -137,6 +143,14 @@ std::optional<Rank> Question::after() const {
   return in.ok() && in.done() ? std::optional(rank) : std::nullopt;
 }
 
+Result<std::string> parse_zone(std::string_view text) {
+  std::string zone(text.empty() ? "UTC" : text);
+  // In a query, the + of Etc/GMT+5 arrives as a space.
+  if (zone.starts_with("Etc/")) std::ranges::replace(zone, ' ', '+');
+  TRY(in_field("tz", check_zone(zone)));
+  return zone;
+}
+
 Result<Question> parse_question(const Analytics::Parameters& parameters, Subject subject) {
   ParameterReader reader(parameters);
   Question question;
@@ -144,16 +158,9 @@ Result<Question> parse_question(const Analytics::Parameters& parameters, Subject
   question.end = TRY(read_time(reader, "end", "end_time"));
   TRY(read_grouping(reader, subject, question));
   TRY(read_paging(reader, question));
-  if (const auto zone = reader.get("tz"); !zone.empty()) {
-    question.tz = zone;
-    // In a query, the + of Etc/GMT+5 arrives as a space.
-    if (zone.starts_with("Etc/")) std::ranges::replace(question.tz, ' ', '+');
-    TRY(in_field("tz", check_zone(question.tz)));
-  }
-  if (const auto bots = reader.get("bots"); !bots.empty()) {
-    constexpr std::array<std::string_view, 3> choices{"include", "exclude", "only"};
-    question.bots = static_cast<Bots>(TRY(one_of("bots", bots, choices)));
-  }
+  question.tz = TRY(parse_zone(reader.get("tz")));
+  question.bots = TRY(read_counted(reader, "bots"));
+  question.scans = TRY(read_counted(reader, "qr"));
   for (const Dimension dimension : dimensions) {
     const std::string_view value = reader.get(dimension_name(dimension));
     if (!value.empty()) question.filters[dimension] = TRY(parse_filter(dimension, value));

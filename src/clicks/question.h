@@ -36,7 +36,8 @@ struct Question {
   std::optional<Time> end;
   std::optional<Granularity> granularity;
   std::string tz = "UTC";
-  Bots bots = Bots::include;
+  Counted bots = Counted::include;
+  Counted scans = Counted::include;
   PerDimension<std::optional<std::string>> filters;
 
   std::string_view group_by;  ///< The name of a dimension, `by_link`, or empty.
@@ -46,6 +47,9 @@ struct Question {
   /// The last row of the page before. It borrows from the question.
   [[nodiscard]] std::optional<Rank> after() const;
 };
+
+/// The parameter tz. An empty one is UTC.
+Result<std::string> parse_zone(std::string_view text);
 
 enum class Subject : std::uint8_t { link, workspace };
 

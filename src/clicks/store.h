@@ -29,7 +29,8 @@ struct ClickScope {
   std::optional<std::vector<LinkKey>> links;  ///< Only these, if given.
 };
 
-enum class Bots : std::uint8_t { include, exclude, only };
+/// Whether clicks of some kind count.
+enum class Counted : std::uint8_t { include, exclude, only };
 
 struct TallyRequest {
   ClickScope scope;
@@ -38,7 +39,8 @@ struct TallyRequest {
   /// kept.
   std::vector<Time> edges;
 
-  Bots bots = Bots::include;
+  Counted bots = Counted::include;
+  Counted scans = Counted::include;
   PerDimension<std::optional<std::string>> filters;  ///< The labels that clicks must have.
 };
 
@@ -62,6 +64,8 @@ struct Tally {
   PerDimension<std::vector<LabelCount>> labels;
   std::vector<LinkCount> links;
 };
+
+using Series = std::vector<std::uint64_t>;
 
 struct ChangedTotals {
   struct Entry {
@@ -126,6 +130,10 @@ class ClickStore {
   [[nodiscard]] virtual Result<std::optional<Time>> earliest(const ClickScope& scope, Deadline deadline) = 0;
 
   [[nodiscard]] virtual Result<Tally> tally(const TallyRequest& request, Deadline deadline) = 0;
+
+  /// For each link in order, its clicks in each bucket. The edges are as in a TallyRequest.
+  [[nodiscard]] virtual Result<std::vector<Series>> series(std::span<const ClickedLink> links,
+                                                           std::span<const Time> edges, Deadline deadline) = 0;
 
   /// One for each link, in order.
   [[nodiscard]] virtual Result<std::vector<LinkTotals>> totals(std::span<const ClickedLink> links,

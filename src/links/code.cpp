@@ -106,4 +106,11 @@ Result<Code> Code::alias(std::string_view text) {
 
 Code Code::generated(std::string_view seed) { return Code(base62_from(seed, 7)); }
 
+std::string code_to_find(std::string_view text) {
+  // Normalising a long run of marks is slow, and a text that is cut here is still too long to be a code.
+  text = text.substr(0, 3 * Code::most_bytes);
+  // Other text stays as it is: printable() would also escape the joiners inside an emoji.
+  return is_utf8(text) && !text.contains('\0') ? to_nfc(text) : to_nfc(printable(text));
+}
+
 }  // namespace atajo

@@ -32,6 +32,10 @@ class Code {
   std::string text_;
 };
 
+/// The code that a caller of the API means by this text. Bytes that no code can hold become visible escapes, which no
+/// code holds either.
+std::string code_to_find(std::string_view text);
+
 /// Whether the service itself answers at this path, given without its first slash.
 constexpr bool is_service_path(std::string_view path) {
   return path.empty() || path.starts_with("-/") || path.starts_with("api/v1/") || path.starts_with(".well-known/") ||

@@ -1,11 +1,8 @@
 #include "links/creator.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/crypto.h"
-#include "base/text.h"
 #include "links/manage_token.h"
 
 namespace atajo {
@@ -22,12 +19,6 @@ LinkRepository::New name_link(Created& created, const Claim& claim, std::size_t 
     link.manage_hash = manage_token::hash_of(created.manage_token);
   }
   return {.link = link, .token = static_cast<Token>(digest_number({"token", seed}))};
-}
-
-Failure alias_taken(const Link& link) {
-  return fail(Error::Kind::conflict, "alias_taken",
-              fmt::format("The alias {} is taken, and a code is never reused. Choose another.", quote(link.key.code)),
-              "custom_alias");
 }
 
 }  // namespace
@@ -98,7 +89,7 @@ Result<void> LinkCreator::insert(const Caller& caller, const Claim& claim, Resul
     for (std::size_t i = 0; i < batch.size(); ++i) {
       if (outcomes[i] == Outcome::applied) continue;
       if (batch[i].link.custom) {
-        results[waiting[i]] = alias_taken(batch[i].link);
+        results[waiting[i]] = alias_taken(batch[i].link.key);
       } else {
         collided.push_back(waiting[i]);
       }

@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::size_t longest_title = 1024;
 constexpr std::size_t longest_tag = 256;
-constexpr std::size_t most_tags = 100;
 
 /// PostgreSQL can't hold a NUL in a text.
 bool fits(std::string_view text, std::size_t longest) {
@@ -30,12 +29,12 @@ Result<std::vector<std::string>> read_tags(const JsonFields& fields) {
   const auto refuse = [] {
     return JsonFields::must_be("tags", fmt::format("an array of at most {} strings, each of 1 to {} characters and "
                                                    "without NUL",
-                                                   most_tags, longest_tag));
+                                                   Edit::most_tags, longest_tag));
   };
   std::vector<std::string> tags;
   const json::value* value = fields.value("tags");
   if (value == nullptr) return tags;
-  if (!value->is_array() || value->get_array().size() > most_tags) return refuse();
+  if (!value->is_array() || value->get_array().size() > Edit::most_tags) return refuse();
   for (const json::value& element : value->get_array()) {
     const std::string_view tag = element.is_string() ? std::string_view(element.get_string()) : "";
     if (tag.empty() || !fits(tag, longest_tag)) return refuse();

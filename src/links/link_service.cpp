@@ -24,9 +24,7 @@ Result<Link> LinkService::get(const Caller& caller, const LinkKey& key, Deadline
 
 Result<Link> LinkService::edit(const Caller& caller, const LinkKey& key, const Edit& edit, Deadline deadline) {
   return modify_own(caller, key, deadline, [&](Link& link) -> Result<void> {
-    if (link.status == Status::deleted) {
-      return fail(Error::Kind::not_found, "link_deleted", "That link was deleted, which is final. Make a new one.");
-    }
+    if (link.status == Status::deleted) return link_deleted();
     return rules_.apply(edit, caller, clock_.now(), link);
   });
 }
@@ -65,13 +63,18 @@ Result<std::vector<LinkKey>> LinkService::tagged(const Caller& caller, const std
 Result<LinkPage> LinkService::list(const Caller& caller, LinkFilter filter, const std::string& cursor,
                                    std::size_t limit, Deadline deadline) {
   filter.workspace = TRY(caller.needs_account()).workspace;
+  return list_any(std::move(filter), cursor, limit, deadline);
+}
+
+Result<LinkPage> LinkService::list_any(LinkFilter filter, const std::string& cursor, std::size_t limit,
+                                       Deadline deadline) {
   filter.now = clock_.now();
   KeyPage found = TRY(catalogue_.list(filter, cursor, limit, deadline));
   auto links = TRY(links_.get(found.keys, Freshness::nearest, deadline));
   LinkPage page{.next = std::move(found.next)};
   for (std::optional<Link>& link : links) {
     // The catalogue may be behind, so it never decides whose a link is.
-    if (link && link->workspace == filter.workspace) page.links.push_back(std::move(*link));
+    if (link && link->workspace == filter.workspace.value_or(link->workspace)) page.links.push_back(std::move(*link));
   }
   return page;
 }

@@ -41,6 +41,9 @@ class LinkService {
   Result<LinkPage> list(const Caller& caller, LinkFilter filter, const std::string& cursor, std::size_t limit,
                         Deadline deadline);
 
+  /// For admins: the links of the filter's workspace, or of all.
+  Result<LinkPage> list_any(LinkFilter filter, const std::string& cursor, std::size_t limit, Deadline deadline);
+
  private:
   Result<Link> modify_own(const Caller& caller, const LinkKey& key, Deadline deadline,
                           FunctionRef<Result<void>(Link&)> change);

@@ -119,4 +119,14 @@ Failure no_such_link(const LinkKey& key) {
               fmt::format("No link has the code {}. Codes are case-sensitive.", quote(key.code)));
 }
 
+Failure link_deleted() {
+  return fail(Error::Kind::not_found, "link_deleted", "That link was deleted, which is final. Make a new one.");
+}
+
+Failure alias_taken(const LinkKey& key) {
+  return fail(Error::Kind::conflict, "alias_taken",
+              fmt::format("The alias {} is taken, and a code is never reused. Choose another.", quote(key.code)),
+              "custom_alias");
+}
+
 }  // namespace atajo

@@ -72,5 +72,7 @@ class LinkRepository {
 };
 
 Failure no_such_link(const LinkKey& key);
+Failure link_deleted();
+Failure alias_taken(const LinkKey& key);
 
 }  // namespace atajo

@@ -14,6 +14,8 @@ namespace atajo {
 
 /// What a caller sets on a link. A field that is absent stays as it is.
 struct Edit {
+  static constexpr std::size_t most_tags = 100;
+
   std::optional<Destination> destination;
   std::optional<std::optional<Time>> expires_at;
   std::optional<std::string> title;

@@ -7,6 +7,7 @@ import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
+from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -283,3 +284,23 @@ def test_a_reset_hides_earlier_clicks_at_once_and_when_they_come_late(server, ow
     settle(owner)
     assert rows(owner.analytics().json, "link") == {code_of(link): 2, code_of(other): 1}
     assert owner.get(link).json.items() >= {"clicks": 2, "clicks_reset_at": reset["clicks_reset_at"]}.items()
+
+
+def test_the_account_can_be_narrowed_to_some_links_and_to_scans(owner, stranger, admin):
+    poster, flyer, post = owner.shorten(tags=["print"]), owner.shorten(tags=["print"]), owner.shorten()
+    theirs = stranger.shorten()
+    clicks = [click(poster, qr=True), click(poster), click(flyer, qr=True), click(post), click(theirs)]
+    admin.post_clicks(clicks).expect(202)
+    counted(owner, None, 4)
+    poster, flyer, post, theirs = (link["short_code"] for link in (poster, flyer, post, theirs))
+
+    def top(**parameters):
+        return rows(owner.request("GET", f"/api/v1/analytics?{urlencode(parameters, doseq=True)}").expect(200), "link")
+
+    assert top(link=[poster, post, poster, theirs]) == {poster: 2, post: 1}
+    assert top(link=[poster, post], tag="print") == {poster: 2}
+    assert top(link=theirs) == {}
+    assert top(qr="only") == {poster: 1, flyer: 1}
+    assert top(qr="exclude") == {poster: 1, post: 1}
+    assert owner.analytics(poster, qr="only").json["total_clicks"] == 1
+    assert owner.analytics(qr="yes").expect(400)["field"] == "qr"

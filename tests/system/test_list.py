@@ -1,8 +1,11 @@
 """GET /api/v1/links: order, pages, search and filters."""
 
+from datetime import timedelta
+
 import pytest
 
 from support.cases import URL, unique
+from support.clicks import click, counted, days_ago
 from support.client import LINKS, code_of
 
 
@@ -85,3 +88,40 @@ def test_search_follows_an_edit_at_once(owner):
 def test_a_bad_or_unknown_parameter_is_a_400_that_names_it(library, query):
     reply = library[0].request("GET", f"{LINKS}?{query}")
     assert (reply.problem, reply.json["field"]) == ((400, "invalid_parameter"), query.partition("=")[0])
+
+
+def test_sparklines_give_each_links_last_days_in_the_viewers_zone(owner, admin):
+    busy, quiet = owner.shorten(), owner.shorten()
+    noon = days_ago(2, hours=12)
+    admin.post_clicks([click(busy, noon), click(busy, noon + timedelta(hours=7)), click(busy, days_ago(40))]).expect(
+        202
+    )
+    counted(owner, busy, 3)
+    assert "recent_clicks" not in owner.page().json["links"][0]
+
+    def days(**parameters):
+        links = owner.page(sparkline=7, sort="clicks", **parameters).expect(200)["links"]
+        assert [code_of(link) for link in links] == [code_of(busy), code_of(quiet)]
+        assert links[1]["recent_clicks"] == [0] * 7
+        return "".join(map(str, links[0]["recent_clicks"]))
+
+    # Midnight may pass during the test.
+    assert days() in ("0000200", "0002000")
+    assert days(tz="Asia/Tokyo").strip("0") == "11"
+
+
+@pytest.mark.parametrize("parameters", [{"sparkline": 91}, {"tz": "UTC"}, {"tz": "Mars/Base", "sparkline": 7}])
+def test_a_wrong_sparkline_is_refused(owner, parameters):
+    assert owner.page(**parameters).expect(400)["field"] == next(iter(parameters))
+
+
+def test_links_are_found_before_and_after_they_enter_the_index_for_search(site):
+    rows = "".join(f"c{n},https://example.com/{n}{'/añil' if n == 5 else ''}\n" for n in range(17_000))
+    assert site.import_file("short_code,long_url\n" + rows, "--user", "ana").returncode == 0
+    assert site.sql("catalogue.db", "SELECT indexed_through FROM search_progress") == [(16_384,)]
+    owner = site.account(site.serve(), "ana")
+    assert owner.codes(q="ñ") == ["c5"]
+    owner.patch("c7", title="Añil").expect(200)
+    fresh = owner.shorten(title="AÑIL")
+    assert set(owner.codes(q="añil")) == {"c5", "c7", code_of(fresh)}
+    assert set(owner.codes(q="añil", order="asc")) == {"c5", "c7", code_of(fresh)}

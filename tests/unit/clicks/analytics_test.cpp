@@ -47,6 +47,11 @@ TEST_F(Questions, NoParametersAlwaysWorkAndTheGranularitySuitsTheAgeOfTheFirstCl
   EXPECT_EQ(local.approximate_before, at("2025-12-01"));
 }
 
+TEST_F(Questions, TheLastDaysBeginAtTheZonesMidnightsAndEndWithThisMinute) {
+  EXPECT_THAT(must(analytics.last_days(2, "")), ElementsAre(at("2027-01-04"), at("2027-01-05"), now + 1min));
+  EXPECT_THAT(must(analytics.last_days(1, "Pacific/Kiritimati")), ElementsAre(at("2027-01-05T10:00:00Z"), now + 1min));
+}
+
 TEST_F(Questions, ARangeIsRoundedDownToTheFinestTierKept) {
   const Report report = ask({{"start_time", "2026-12-01T10:29:59Z"}, {"end", "2027-01-05 10:29:59 01:00"}});
   EXPECT_EQ(report.start, at("2026-12-01T10:15:00Z"));

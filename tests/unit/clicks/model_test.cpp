@@ -239,6 +239,7 @@ class World {
     if (below(4) != 0) parameters["end"] = format_time(std::ranges::max(times));
     if (below(4) != 0) parameters["granularity"] = pick(granularities);
     if (below(3) == 0) parameters["bots"] = pick(std::array{"include", "exclude", "only"});
+    if (below(6) == 0) parameters["qr"] = pick(std::array{"include", "exclude", "only"});
     for (const Dimension dimension : dimensions) {
       if (below(10) == 0) parameters[std::string(dimension_name(dimension))] = some_label(dimension);
     }
@@ -257,6 +258,7 @@ class World {
 
   static bool passes(const Click& click, Analytics::Parameters parameters) {
     if (parameters["bots"] == (click.bot ? "exclude" : "only")) return false;
+    if (parameters["qr"] == (click.qr ? "exclude" : "only")) return false;
     return std::ranges::all_of(dimensions, [&](Dimension dimension) {
       const std::string& wanted = parameters[std::string(dimension_name(dimension))];
       return wanted.empty() || wanted == click.labels[dimension];

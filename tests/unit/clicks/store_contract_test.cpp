@@ -78,6 +78,23 @@ TEST_P(ClickStoreContract, LateClicksLandInTheBucketOfTheirOwnTime) {
   EXPECT_EQ(totals("a").last_clicked_at, now + 1min);
 }
 
+TEST_P(ClickStoreContract, EachLinkHasASeriesOfItsOwnWithoutWhatWasReset) {
+  Click foreign = click_on("a", now);
+  foreign.workspace = theirs;
+  append({click_on("a", now - 1us), click_on("a", now), click_on("a", now + 2min), click_on("b", now + 1min), foreign});
+  std::vector<Click> busy;
+  for (int i = 0; i < 12'000; ++i) busy.push_back(click_on("busy", now + (i * 10ms)));
+  append(busy);
+  const std::vector links{our_link("b"), our_link("never"), our_link("a"), our_link("busy"), our_link("b")};
+  const auto series = [&] { return must(store->series(links, {{now, now + 1min, now + 2min}}, in_time())); };
+  EXPECT_THAT(series(), ElementsAre(Series{0, 1}, Series{0, 0}, Series{1, 0}, Series{6000, 6000}, Series{0, 1}));
+
+  must(store->reset(our_link("busy"), now + 90s, in_time()));
+  EXPECT_EQ(series().at(3), (Series{0, 3000}));
+  fold_fully(*store);
+  EXPECT_EQ(series().at(3), (Series{0, 3000}));
+}
+
 TEST_P(ClickStoreContract, WorkspacesDomainsAndCodesAreKeptApart) {
   Click foreign = click_on("a", now);
   foreign.workspace = theirs;

@@ -173,6 +173,13 @@ class Store final : public ClickStore {
                         [&](auto& transaction) { return scan_tally(transaction, request, kept_since(), deadline); });
   }
 
+  Result<std::vector<Series>> series(std::span<const ClickedLink> links, std::span<const Time> edges,
+                                     Deadline deadline) override {
+    return sql::reading(*database_, deadline, [&](auto& transaction) {
+      return scan_series(transaction, links, edges, kept_since(), deadline);
+    });
+  }
+
   Result<std::vector<LinkTotals>> totals(std::span<const ClickedLink> links, Deadline deadline) override {
     return sql::reading(*database_, deadline,
                         [&](auto& transaction) { return scan_totals(transaction, links, deadline); });

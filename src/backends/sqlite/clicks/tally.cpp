@@ -51,8 +51,11 @@ struct TraitFilter {
 
 /// Nothing, if no click can pass.
 Result<std::optional<TraitFilter>> filter_for(sql::Transaction& transaction, const TallyRequest& request) {
-  TraitFilter filter{.mask = request.bots == Bots::include ? 0 : bot_trait,
-                     .wanted = request.bots == Bots::only ? bot_trait : 0};
+  TraitFilter filter;
+  for (const auto& [counted, trait] : {std::pair(request.bots, bot_trait), std::pair(request.scans, qr_trait)}) {
+    if (counted != Counted::include) filter.mask |= trait;
+    if (counted == Counted::only) filter.wanted |= trait;
+  }
   for (const Dimension dimension : dimensions) {
     const std::optional<std::string>& label = request.filters[dimension];
     if (!label) continue;
@@ -275,6 +278,50 @@ Result<Tally> scan_tally(sql::Transaction& transaction, const TallyRequest& requ
   const auto filter = TRY(filter_for(transaction, request));
   if (!filter) return Tally{.buckets = std::vector<std::uint64_t>(request.edges.size() - 1)};
   return Tallier(transaction, request, *filter, since).run(deadline);
+}
+
+Result<std::vector<Series>> scan_series(sql::Transaction& transaction, std::span<const ClickedLink> links,
+                                        std::span<const Time> edges, Time since, Deadline deadline) {
+  std::vector<std::string> names(links.size());
+  std::ranges::transform(links, names.begin(), link_name);
+  std::map<std::string_view, Series> found;
+  for (const std::string& name : names) found[name].resize(edges.size() - 1);
+
+  const Selection selection(names);
+  const BucketFinder finder(edges);
+  PageReader reader(transaction);
+  std::vector<Entry> entries;
+  const Time start = std::max(edges.front(), since);
+  const auto add = [&](std::string_view link, const Cells& cells, std::size_t first, std::size_t last, Time reset) {
+    Series& series = found.at(link);
+    const Time from = std::max(start, reset);
+    for (std::size_t i = first; i < last; ++i) {
+      if (const Cell cell = cells[i]; cell.time >= from && cell.time < edges.back()) {
+        series[finder.find(cell.time)] += cell.count;
+      }
+    }
+  };
+  const auto overlaps = [&](const auto& part) { return part.earliest < edges.back() && part.latest >= start; };
+  TRY(selection.for_each_page(transaction, deadline, overlaps, [&](const PageHead& page) -> Result<void> {
+    if (!overlaps(page)) return {};
+    selection.find_entries(TRY(reader.directory(page)), entries);
+    if (entries.empty()) return {};
+    const Resets resets = TRY(Resets::between(transaction, entries.front().link, entries.back().link));
+    if (page.earliest >= resets.of(page.first_link)) {
+      if (const auto summary = TRY(reader.summary(page))) {
+        add(page.first_link, summary->minutes, 0, summary->minutes.size(), Time::min());
+        return {};
+      }
+    }
+    const Cells cells = TRY(reader.cells(page));
+    for (const Entry& entry : entries) add(entry.link, cells, entry.begin, entry.end, resets.of(entry.link));
+    return {};
+  }));
+
+  std::vector<Series> series;
+  series.reserve(names.size());
+  for (const std::string& name : names) series.push_back(found.at(name));
+  return series;
 }
 
 }  // namespace atajo::sqlite::clicks

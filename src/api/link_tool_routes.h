@@ -1,0 +1,24 @@
+#pragma once
+
+#include "api/route.h"
+
+namespace atajo {
+class LinkJson;
+class LinkRepository;
+class LinkService;
+class Site;
+}  // namespace atajo
+
+namespace atajo::api {
+
+/// What the routes for QR codes, alias checks and bulk changes call. It all must outlive them.
+struct LinkToolApi {
+  LinkService& links;
+  LinkRepository& repository;
+  const LinkJson& json;
+  const Site& site;
+};
+
+void add_link_tool_routes(Routes& routes, const LinkToolApi& api);
+
+}  // namespace atajo::api
