@@ -10,6 +10,7 @@ from contextlib import ExitStack
 import clicks
 import history
 import links
+import lists
 import machine
 import table
 from rig import Rig
@@ -25,6 +26,7 @@ SCENARIOS: dict[str, Callable[[Rig], list[table.Row]]] = {
     "counted": clicks.counted,
     "sustained": clicks.sustained,
     "queries": history.queries,
+    "lists": lists.lists,
 }
 
 
