@@ -30,11 +30,8 @@ void add_probe_routes(Routes& routes, const std::atomic<bool>& draining) {
 }
 
 void add_front_routes(Routes& routes, const std::string& public_url) {
-  // A serialised URL can't hold < or >, so it is safe between tags.
-  const std::string welcome = fmt::format(
-      R"(<p>This service shortens links. To make one:</p><pre>{}</pre><p><a href="api/v1/openapi.json">The whole API</a></p>)",
-      example_command(public_url));
-  routes.push_back(fixed("/", page_reply(200, "Atajo", welcome)));
+  // A serialised URL can't hold < or >.
+  add_dashboard_routes(routes, example_command(public_url));
   // Short links stay open to crawlers, since link previews obey this file too.
   routes.push_back(
       fixed("/robots.txt", text_reply("text/plain", "User-agent: *\nDisallow: /api/v1/\nDisallow: /-/\n")));

@@ -11,7 +11,7 @@ namespace atajo::api {
 /// /-/healthy, and /-/ready until `draining` is set.
 void add_probe_routes(Routes& routes, const std::atomic<bool>& draining);
 
-/// The home page, robots.txt and the OpenAPI file. `public_url` has no slash at its end.
+/// The dashboard, robots.txt and the OpenAPI file. `public_url` has no slash at its end.
 void add_front_routes(Routes& routes, const std::string& public_url);
 
 /// A command that shortens a URL at `base`.
