@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { api, type Schema } from "../api/client";
 import { Problem } from "../api/problem";
 import { common } from "../lib/i18n";
-import { Button, FormDialog, toast } from "../ui";
+import { Button, FormDialog, Menu, toast } from "../ui";
 import { TagsField, tagDraft, tagsOf } from "./fields";
 import type { Link } from "./link";
 import { t } from "./list_messages";
@@ -13,17 +13,20 @@ export type BulkAction = Schema<"BulkChange">["action"];
 export function BulkButtons({ links, onPick }: { links: Link[]; onPick(action: BulkAction): void }) {
   return (
     <div class="row">
-      <Button size="small" icon="tag" onClick={() => onPick("add_tags")}>
-        {t.addTags}
-      </Button>
-      {links.some(({ tags }) => tags.length) && (
-        <Button size="small" onClick={() => onPick("remove_tags")}>
-          {t.removeTags}
-        </Button>
-      )}
-      <Button size="small" icon="trash" onClick={() => onPick("delete")}>
-        {common.delete}
-      </Button>
+      <Menu
+        size="small"
+        items={[
+          { text: t.addTags, icon: "plus", action: () => onPick("add_tags") },
+          links.some(({ tags }) => tags.length) && {
+            text: t.removeTags,
+            icon: "close",
+            action: () => onPick("remove_tags"),
+          },
+        ]}
+      >
+        {one.tags}
+      </Menu>
+      <Button size="small" icon="trash" label={common.delete} onClick={() => onPick("delete")} />
     </div>
   );
 }

@@ -119,6 +119,7 @@ export function ExpiryField({ value, onChange }: { value: string; onChange(value
         label={t.expiry}
         name="expires_at"
         type="datetime-local"
+        data-empty={!value}
         max="9999-12-31T00:00"
         {...{ value, onChange }}
       />

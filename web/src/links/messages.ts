@@ -25,7 +25,7 @@ export const t = messages(
 
     destination: "Destination",
     changeDestination: "Change the destination",
-    timeLeft: (time: string) => `You can change the destination for another ${time}.`,
+    timeLeft: (time: string) => `${time} left to change the destination.`,
     anyTime: "You can change this destination at any time.",
     whyFixed: "Why is the destination fixed?",
     fixed: (when: string) =>
@@ -47,7 +47,7 @@ export const t = messages(
     temporary: "temporary",
     permanent: "permanent",
     editable: "Keep the destination editable",
-    editableHint: "For a printed QR code, which must outlive the page that it leads to.",
+    editableHint: "Useful for a QR code that is already in print.",
 
     deleteTitle: (n: number): string => (n === 1 ? "Delete this link?" : `Delete ${format.number(n)} links?`),
     deleteText: "Visitors will see a “not found” page. This can't be undone, and a deleted code can't be used again.",
@@ -109,7 +109,7 @@ export const t = messages(
     temporary: "temporal",
     permanent: "permanente",
     editable: "Poder cambiar siempre el destino",
-    editableHint: "Para un código QR impreso, que debe durar más que la página a la que lleva.",
+    editableHint: "Útil para un código QR que ya está impreso.",
 
     deleteTitle: (n) => (n === 1 ? "¿Eliminar este enlace?" : `¿Eliminar ${format.number(n)} enlaces?`),
     deleteText:
@@ -138,6 +138,10 @@ explain({
   invalid_alias: [
     null,
     "Usa hasta 64 letras, cifras, emojis, «-», «_» o «.», sin empezar por «-» ni «.». Algunas palabras, como admin, están reservadas.",
+  ],
+  unsafe_url: [
+    null,
+    "Ese destino figura como peligroso, así que no se puede enlazar. Si es un error, avisa a quien gestiona este servicio.",
   ],
   alias_taken: ["That alias is taken. Choose another.", "Ese alias ya está en uso. Elige otro."],
   "invalid_time expires_at": ["Choose a time in the future.", "Elige un momento futuro."],
