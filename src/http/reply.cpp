@@ -109,8 +109,8 @@ bool ReplyBuffer::add(unsigned status, std::span<const Header> headers, std::str
 }
 
 bool ReplyBuffer::add(const Response& response, Manner manner) {
-  std::vector<Header> headers;
-  headers.reserve(response.headers.size());
+  static thread_local std::vector<Header> headers;
+  headers.clear();
   for (const auto& [name, value] : response.headers) headers.push_back({.name = name, .value = value});
   return add(response.status, headers, response.body, manner);
 }
