@@ -1,3 +1,11 @@
+set(look ${PROJECT_BINARY_DIR}/generated/api/pages/look.h)
+add_custom_command(
+  OUTPUT ${look}
+  COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/pages/look.js ${PROJECT_SOURCE_DIR}/web/src ${look}
+  DEPENDS pages/look.js pages/controls.css pages/notice.css
+          ${PROJECT_SOURCE_DIR}/web/src/logo.svg ${PROJECT_SOURCE_DIR}/web/src/styles/tokens.css
+  COMMENT "Styling the visitor's pages")
+
 set(openapi ${PROJECT_BINARY_DIR}/generated/api/openapi.json)
 file(GLOB parts CONFIGURE_DEPENDS openapi/*)
 add_custom_command(
@@ -29,14 +37,19 @@ atajo_library(api
     link_routes.cpp
     link_tool_routes.cpp
     list_routes.cpp
+    pages/notices.cpp
+    pages/page.cpp
+    pages/preview.cpp
+    pages/report_form.cpp
     query.cpp
     redirects.cpp
     replies.cpp
     service_routes.cpp
     settings_routes.cpp
     visit.cpp
+    ${look}
     ${openapi}.h
-  EMBED page.html
-  PRIVATE atajo::assets
-  PUBLIC atajo::clicks atajo::http atajo::links)
+  EMBED page.html pages/frame.html pages/preview.html pages/report.html
+  PRIVATE atajo::assets atajo::reputation ICU::i18n ICU::uc
+  PUBLIC atajo::abuse atajo::clicks atajo::http atajo::links)
 target_compile_definitions(atajo_api PUBLIC ATAJO_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,6 @@
 #include "api/redirects.h"
 
+#include "api/pages/preview.h"
 #include "api/replies.h"
 #include "api/visit.h"
 #include "base/text.h"
@@ -17,13 +18,23 @@ Counter& outcome_counter(Metrics& metrics, const std::string& outcome) {
                          {{"outcome", outcome}});
 }
 
-/// The path without its slash and escapes. It is in `buffer` if there were any.
-std::string_view asked_code(const http::Request& request, std::string& buffer) {
-  const std::string_view path = request.path.substr(1);
-  if (!path.contains('%')) return path;
-  buffer.clear();
-  percent_decode(path, buffer);
-  return buffer;
+struct Asked {
+  std::string_view code;
+  bool preview = false;
+};
+
+/// The code is the path without its slash and escapes. It is in `buffer` if there were any.
+Asked asked_by(const http::Request& request, std::string& buffer) {
+  std::string_view path = request.path.substr(1);
+  if (path.contains('%')) {
+    buffer.clear();
+    percent_decode(path, buffer);
+    path = buffer;
+  }
+  // No code holds a plus or ends in punctuation, which a sentence may leave after the plus too.
+  const std::string_view bare = path.substr(0, path.find_last_not_of("/.,;:!)") + 1);
+  if (!bare.ends_with('+')) return {.code = path};
+  return {.code = bare.substr(0, bare.size() - 1), .preview = true};
 }
 
 }  // namespace
@@ -37,30 +48,25 @@ Redirects::Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedPro
       misses_(misses),
       clock_(clock),
       redirected_(outcome_counter(metrics, "redirected")),
-      not_found_{.response = page_reply(404, "Link not found",
-                                        "<p>This link doesn't exist, or it has expired. Check that you have the whole "
-                                        "address: capital letters matter.</p>"),
-                 .sent = outcome_counter(metrics, "not_found")},
-      forbidden_{.response = page_reply(403, "Link disabled",
-                                        "<p>This link is blocked or under review, because it may be unsafe.</p>"),
-                 .sent = outcome_counter(metrics, "forbidden")},
-      limited_{.response = page_reply(429, "Too many attempts",
-                                      "<p>Too many unknown links were asked for. Please wait a minute.</p>"),
-               .sent = outcome_counter(metrics, "limited")},
-      unavailable_{.response = page_reply(503, "Back in a moment",
-                                          "<p>This link can't be looked up right now. Please try again shortly.</p>"),
-                   .sent = outcome_counter(metrics, "unavailable")} {}
+      previewed_(outcome_counter(metrics, "previewed")),
+      not_found_(outcome_counter(metrics, "not_found")),
+      forbidden_(outcome_counter(metrics, "forbidden")),
+      limited_(outcome_counter(metrics, "limited")),
+      unavailable_(outcome_counter(metrics, "unavailable")) {}
 
 void Redirects::handle(const http::Request& request, http::Exchange& exchange) {
   static thread_local Resolution resolution;
   static thread_local std::string buffer;
   const Time now = clock_.now();
+  const Asked asked = asked_by(request, buffer);
   if (request.method != "GET" && request.method != "HEAD") {
     exchange.reply(method_not_allowed("GET, HEAD"));
-  } else if (!resolver_.resolve_from_memory("", asked_code(request, buffer), now, resolution)) {
+  } else if (!resolver_.resolve_from_memory("", asked.code, now, resolution)) {
     handle_miss(request, exchange);
-  } else if (const Page* page = page_for(resolution)) {
-    exchange.reply(page->send());
+  } else if (const Notice* notice = notice_for(resolution)) {
+    exchange.reply(notice->to(request));
+  } else if (asked.preview) {
+    defer(exchange);
   } else {
     count(request, resolution, now);
     const Target& target = resolution.target;
@@ -70,11 +76,16 @@ void Redirects::handle(const http::Request& request, http::Exchange& exchange) {
 
 void Redirects::handle_miss(const http::Request& request, http::Exchange& exchange) {
   if (const std::optional<Allowance> spent = scans_.refusal(request)) {
-    http::Response response = limited_.send();
+    limited_.add();
+    http::Response response = notices_.limited.to(request);
     describe_limit(*spent, response);
     exchange.reply(response);
     return;
   }
+  defer(exchange);
+}
+
+void Redirects::defer(http::Exchange& exchange) {
   exchange.defer(misses_, miss_budget,
                  [this](const http::Request& copy, Deadline deadline) { return resolve_slowly(copy, deadline); });
 }
@@ -82,9 +93,17 @@ void Redirects::handle_miss(const http::Request& request, http::Exchange& exchan
 http::Response Redirects::resolve_slowly(const http::Request& request, Deadline deadline) {
   Resolution resolution;
   std::string buffer;
-  if (!resolver_.resolve("", asked_code(request, buffer), deadline, resolution)) return unavailable_.send();
+  const Asked asked = asked_by(request, buffer);
+  if (!resolver_.resolve("", asked.code, deadline, resolution)) {
+    unavailable_.add();
+    return notices_.unavailable.to(request);
+  }
   if (!resolution.found) scans_.note_unknown_code(request);
-  if (const Page* page = page_for(resolution)) return page->send();
+  if (const Notice* notice = notice_for(resolution)) return notice->to(request);
+  if (asked.preview) {
+    previewed_.add();
+    return preview_reply(request, resolution.code, resolution.target.destination);
+  }
   count(request, resolution, clock_.now());
   return {.status = resolution.target.redirect_status,
           .headers = {{"Location", resolution.target.destination},
@@ -96,11 +115,15 @@ void Redirects::count(const http::Request& request, const Resolution& resolution
   if (request.method == "GET") clicks_.capture(visit_of(request, resolution, proxies_, now));
 }
 
-const Redirects::Page* Redirects::page_for(const Resolution& resolution) const {
-  if (!resolution.found) return &not_found_;
-  const Status status = resolution.target.status;
+const Notice* Redirects::notice_for(const Resolution& resolution) {
+  const Status status = resolution.found ? resolution.target.status : Status::deleted;
   if (status == Status::active) return nullptr;
-  return status == Status::held || status == Status::blocked ? &forbidden_ : &not_found_;
+  if (status == Status::held || status == Status::blocked) {
+    forbidden_.add();
+    return status == Status::held ? &notices_.held : &notices_.blocked(resolution.target.bar);
+  }
+  not_found_.add();
+  return &notices_.not_found;
 }
 
 }  // namespace atajo::api

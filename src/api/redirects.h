@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/pages/notices.h"
 #include "api/scan_guard.h"
 #include "clicks/recorder.h"
 #include "http/handler.h"
@@ -7,7 +8,8 @@
 
 namespace atajo::api {
 
-/// Answers visitors: from memory on the event loop, or else from the store on a pool that API calls can't fill.
+/// Answers visitors: from memory on the event loop, or else from the store on a pool that API calls can't fill. A code
+/// with a `+` after it gets a preview, which is written on that pool too.
 class Redirects {
  public:
   Redirects(Resolver& resolver, ClickRecorder& clicks, const TrustedProxies& proxies, const Limits& limits,
@@ -16,22 +18,12 @@ class Redirects {
   void handle(const http::Request& request, http::Exchange& exchange);
 
  private:
-  /// A page, and the count of the times it was sent.
-  struct Page {
-    http::Response response;
-    Counter& sent;
-
-    [[nodiscard]] const http::Response& send() const {
-      sent.add();
-      return response;
-    }
-  };
-
   void handle_miss(const http::Request& request, http::Exchange& exchange);
+  void defer(http::Exchange& exchange);
   http::Response resolve_slowly(const http::Request& request, Deadline deadline);
 
-  /// Null when the visitor is to be redirected.
-  [[nodiscard]] const Page* page_for(const Resolution& resolution) const;
+  /// Null for an active link. Any other outcome is counted.
+  [[nodiscard]] const Notice* notice_for(const Resolution& resolution);
 
   void count(const http::Request& request, const Resolution& resolution, Time now);
 
@@ -41,11 +33,13 @@ class Redirects {
   const ScanGuard scans_;
   Pool& misses_;
   const Clock& clock_;
+  const Notices notices_;
   Counter& redirected_;
-  const Page not_found_;
-  const Page forbidden_;
-  const Page limited_;
-  const Page unavailable_;
+  Counter& previewed_;
+  Counter& not_found_;
+  Counter& forbidden_;
+  Counter& limited_;
+  Counter& unavailable_;
 };
 
 }  // namespace atajo::api

@@ -7,6 +7,7 @@
 #include "api/link_routes.h"
 #include "api/link_tool_routes.h"
 #include "api/list_routes.h"
+#include "api/pages/report_form.h"
 #include "jobs/cache_jobs.h"
 #include "jobs/click_jobs.h"
 #include "jobs/worker_jobs.h"
@@ -108,6 +109,7 @@ api::Gateway::Options Node::main_options() {
                                               .editor = core_.stored_settings,
                                               .has_admin = [](Deadline /*deadline*/) { return true; }});
     api::add_admin_health_route(options.routes, metrics_, health_checks(core_.stores), core_.clock.now());
+    api::add_report_form_routes(options.routes, core_.reports, core_.site, metrics_);
     api::add_analytics_routes(options.routes, {.analytics = clicks_.analytics(), .links = links_});
     api::add_click_routes(options.routes, {.recorder = clicks_.recorder(),
                                            .resolver = resolver_,

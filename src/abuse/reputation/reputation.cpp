@@ -7,11 +7,8 @@ namespace atajo {
 std::string advisory(const Threat& threat) {
   constexpr std::array<std::string_view, threat_type_names.size()> risks{
       "may be a deceptive site", "may spread malware", "may spread unwanted software", "may spread harmful apps"};
-  const std::string_view source = threat.provider == Threat::Provider::safe_browsing
-                                      ? "https://developers.google.com/safe-browsing/v4/advisory"
-                                      : "https://cloud.google.com/web-risk/docs/advisory";
   return fmt::format("This destination {} (Advisory provided by Google: {}).",
-                     risks.at(std::to_underlying(threat.type)), source);
+                     risks.at(std::to_underlying(threat.type)), advisory_url(threat.provider));
 }
 
 }  // namespace atajo

@@ -30,6 +30,12 @@ inline constexpr std::array<std::string_view, 2> provider_names{"safe_browsing",
 inline std::string_view name_of(Threat::Type type) { return threat_type_names.at(std::to_underlying(type)); }
 inline std::string_view name_of(Threat::Provider provider) { return provider_names.at(std::to_underlying(provider)); }
 
+/// The page that the line "Advisory provided by Google" must link to.
+constexpr std::string_view advisory_url(Threat::Provider provider) {
+  return provider == Threat::Provider::safe_browsing ? "https://developers.google.com/safe-browsing/v4/advisory"
+                                                     : "https://cloud.google.com/web-risk/docs/advisory";
+}
+
 /// One sentence for whoever sent the URL, with the hedge and the attribution that Google's terms require.
 std::string advisory(const Threat& threat);
 

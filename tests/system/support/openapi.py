@@ -11,6 +11,8 @@ from support.cases import ROOT
 
 DOCUMENT = json.loads(subprocess.check_output(["node", ROOT / "src" / "api" / "openapi" / "join.js"]))
 SHORT_PATH = r"/(?!api/v1/|-/|favicon\.ico$|\.well-known/).+"
+PREVIEW_PATH = r"/(?!api/v1/|-/|\.well-known/).*(\+|%2[Bb])[/.,;:!)]*"
+VISITORS_PATHS = {"/{code}": rf"(?!{PREVIEW_PATH}$){SHORT_PATH}", "/{code}+": PREVIEW_PATH}
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 OPERATIONS = {
     (method, route): item[method.lower()]
@@ -55,7 +57,7 @@ def operation_for(method, path):
     for (its_method, route), operation in sorted(OPERATIONS.items(), key=lambda item: "{" in item[0][1]):
         if "servers" in DOCUMENT["paths"][route] or its_method != method:
             continue
-        pattern = SHORT_PATH if route == "/{code}" else pattern_of(route)
+        pattern = VISITORS_PATHS.get(route) or pattern_of(route)
         if re.fullmatch(pattern, path):
             return operation
     return None

@@ -1,0 +1,94 @@
+#include "api/pages/page.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "api/pages/frame.html.h"
+#include "api/pages/look.h"
+#include "api/replies.h"
+
+namespace atajo::api {
+namespace {
+
+/// By Page::Icon: strokes in a square of 24.
+constexpr std::array<std::string_view, 7> icon_paths{
+    "M9 17H7A5 5 0 0 1 7 7h2m6 0h2a5 5 0 0 1 0 10h-2M7 12h2.5m5 0H17",
+    "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18m0 4.5V12l3 2",
+    "M6 3h12M6 21h12M7.5 3v3.5L16.5 17.5V21m0-18v3.5L7.5 17.5V21",
+    "M12 2.5 4 5.5V12c0 4.5 3.5 8 8 9.5 4.5-1.5 8-5 8-9.5V5.5zM12 8v4.5m0 3.4v.2",
+    "M2 12q4-7 10-7t10 7q-4 7-10 7T2 12m10-3a3 3 0 1 0 0 6 3 3 0 0 0 0-6",
+    "M5 21V4h14l-3 5 3 5H5",
+    "m5 12.5 5 5L19 7",
+};
+
+constexpr std::array<std::string_view, 4> tone_classes{"", "warning", "danger", "success"};
+
+/// In thousandths, from what follows a language's name: nothing, or ";q=0.8".
+int weight_of(std::string_view parameters) {
+  const std::size_t equals = parameters.find('=');
+  if (equals == std::string_view::npos) return 1000;
+  int weight = 0;
+  int unit = 1000;
+  for (const char c : trim(parameters.substr(equals + 1))) {
+    if (c == '.') unit = std::min(unit, 100);
+    if (!is_digit(c)) continue;
+    weight += (c - '0') * unit;
+    unit /= 10;
+  }
+  return weight;
+}
+
+}  // namespace
+
+Language language_of(const http::Request& request) {
+  Language best = Language::english;
+  int best_weight = 0;
+  for (std::string_view rest = request.header("Accept-Language"); !rest.empty();) {
+    const std::string_view item = rest.substr(0, rest.find(','));
+    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+    const std::string_view name = trim(item.substr(0, item.find_first_of("-_;")));
+    const bool spanish = equal_ignoring_case(name, "es");
+    if ((spanish || equal_ignoring_case(name, "en")) && weight_of(item) > best_weight) {
+      best = spanish ? Language::spanish : Language::english;
+      best_weight = weight_of(item);
+    }
+  }
+  return best;
+}
+
+std::string html_escaped(std::string_view text) {
+  std::string html;
+  for (const char c : text) {
+    if (std::string_view("&<>\"'").contains(c)) {
+      html += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      html += c;
+    }
+  }
+  return html;
+}
+
+http::Response page_reply(const Page& page) {
+  const embedded::Style& style = page.controls ? embedded::controls_style : embedded::notice_style;
+  const std::string_view language = Phrase{"en", "es"}.in(page.language);
+  http::Response response =
+      text_reply("text/html; charset=utf-8",
+                 fmt::format(fmt::runtime(embedded::frame_html), fmt::arg("language", language),
+                             fmt::arg("title", page.title.in(page.language)), fmt::arg("style", style.css),
+                             fmt::arg("tone", tone_classes.at(std::to_underlying(page.tone))),
+                             fmt::arg("icon", icon_paths.at(std::to_underlying(page.icon))),
+                             fmt::arg("content", page.content), fmt::arg("logo", embedded::logo)),
+                 page.status);
+  response.headers.emplace_back("Content-Security-Policy",
+                                fmt::format("default-src 'none'; style-src '{}'; img-src 'self'; form-action 'self'; "
+                                            "base-uri 'none'; frame-ancestors 'none'",
+                                            style.hash));
+  response.headers.emplace_back("Content-Language", language);
+  response.headers.emplace_back("Vary", "Accept-Language");
+  // A visit that goes on from a preview has no referrer worth counting, and a warning's links must not tell the code.
+  response.headers.emplace_back("Referrer-Policy", "no-referrer");
+  return response;
+}
+
+}  // namespace atajo::api
