@@ -78,7 +78,7 @@ export default function Home() {
         <p class="muted">{t.pitch}</p>
       </div>
       {me || service.anonymous ? (
-        <Shortener key={me?.id} onCreate={onCreate} />
+        <Shortener onCreate={onCreate} />
       ) : (
         <Card>
           <Empty icon="lock" title={t.accountsOnly} text={t.accountsOnlyText}>

@@ -56,7 +56,7 @@ export function App() {
 
   return (
     <Frame page={page}>
-      <Content key={page} route={routes.get(page)} path={path} />
+      <Content key={`${page} ${me?.id}`} route={routes.get(page)} path={path} />
       {lapsed && me && <SignInAgain name={me.name} onClose={() => setLapsed(false)} />}
       <Toasts />
     </Frame>
