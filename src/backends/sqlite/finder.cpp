@@ -1,6 +1,7 @@
 #include "backends/sqlite/finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
@@ -20,10 +21,22 @@ struct Stretch {
   bool by_total = false;      ///< Otherwise its order is by age alone.
 };
 
+using Ids = std::vector<std::int64_t>;
+
+/// The marked ones from `first` to `last`.
+Ids marked(std::string_view marks, std::int64_t first, std::int64_t last) {
+  marks = marks.substr(0, static_cast<std::size_t>(last) + 1);
+  Ids ids;
+  for (auto id = static_cast<std::size_t>(first); (id = marks.find('\1', id)) != std::string_view::npos; ++id) {
+    ids.push_back(static_cast<std::int64_t>(id));
+  }
+  return ids;
+}
+
 /// The links that may match: every one that does, and perhaps others.
 struct Candidates {
-  std::optional<std::string> listed;  ///< A JSON array of their ids, if they are few.
-  std::string marks;                  ///< Otherwise a byte for each id, 1 or 0. It is empty if any link may.
+  std::optional<Ids> listed;  ///< If they are few.
+  std::string marks;          ///< Otherwise a byte for each id, 1 or 0. It is empty if any link may.
 };
 
 /// The finding of one page.
@@ -56,7 +69,8 @@ class PageSearch {
   }
 
  private:
-  [[nodiscard]] bool full() const { return found_.size() == listing_.limit; }
+  [[nodiscard]] std::size_t room() const { return listing_.limit - found_.size(); }
+  [[nodiscard]] bool full() const { return room() == 0; }
 
   std::string parameter(sql::Value value) {
     values_.push_back(value);
@@ -91,34 +105,67 @@ class PageSearch {
         fmt::format("SELECT {}, created_at, id FROM links {} WHERE {} ORDER BY {} LIMIT 1 OFFSET {}",
                     stretch.by_total ? column_ : "0", by_order, start, order_of(stretch), sizes_.glance);
     TRY(transaction_.query(to_edge, values_, [&](const sql::Row& row) { edge = place_in(row); }));
-    TRY(take(stretch, by_order, start + (edge ? compared_to(stretch, *edge, false) : "")));
+    TRY(take(stretch, by_order, start + (edge ? compared_to(stretch, *edge, false) : ""), room()));
     if (!edge || full()) return {};
 
     if (!candidates_) candidates_ = TRY(find_candidates());
     std::string rest = stretch.range + compared_to(stretch, *edge, true);
-    if (const auto& listed = candidates_->listed) {
-      return take(stretch, "NOT INDEXED",
-                  fmt::format("{} AND id IN (SELECT value FROM json_each({}))", rest, parameter(*listed)));
-    }
+    if (candidates_->listed) return take_listed(stretch, rest, *candidates_->listed, room());
     if (const std::string& marks = candidates_->marks; !marks.empty()) {
-      // The bounds are much the cheaper test, and candidates that the glance missed tend to lie together.
-      rest += " AND +id BETWEEN " + parameter(static_cast<std::int64_t>(marks.find('\1')));
-      rest += " AND " + parameter(static_cast<std::int64_t>(marks.rfind('\1')));
+      if (!stretch.by_total) return take_by_zones(stretch, rest, *edge);
       rest += fmt::format(" AND substr({}, id + 1, 1) = x'01'", parameter(sql::Blob{marks}));
     }
-    return take(stretch, by_order, rest);
+    return take(stretch, by_order, rest, room());
+  }
+
+  /// Reads the candidates of one zone after another, until no later zone could have any for the page. Walking the
+  /// index would be slow for a tag or a word that only old links have.
+  Result<void> take_by_zones(const Stretch& stretch, const std::string& range, const sql::Place& edge) {
+    using trigrams::Zone;
+    // With this sign, the list runs from smaller numbers to larger.
+    const std::int64_t sign = filter_.ascending ? 1 : -1;
+    const auto start_of = [&](const Zone& zone) { return std::min(sign * zone.earliest, sign * zone.latest); };
+    const auto rank_of = [&](const sql::Found& row) {
+      return std::pair(sign * row.place.created_at, sign * row.place.id);
+    };
+    std::vector<Zone> zones = TRY(trigrams::zones(transaction_));
+    std::erase_if(zones, [&](const Zone& zone) {
+      return std::max(sign * zone.earliest, sign * zone.latest) < sign * edge.created_at;
+    });
+    std::ranges::sort(zones, {}, start_of);
+
+    const auto settled = std::ssize(found_);
+    const std::size_t wanted = room();
+    for (const Zone& zone : zones) {
+      if (full() && rank_of(found_.back()).first < start_of(zone)) break;
+      const Ids ids = marked(candidates_->marks, zone.first_link, zone.last_link);
+      if (ids.empty()) continue;
+      TRY(take_listed(stretch, range, ids, wanted));
+      std::ranges::sort(found_.begin() + settled, found_.end(), {}, rank_of);
+      found_.resize(std::min(found_.size(), listing_.limit));
+    }
+    return {};
+  }
+
+  Result<void> take_listed(const Stretch& stretch, const std::string& range, const Ids& ids, std::size_t most) {
+    const std::string array = fmt::format("[{}]", fmt::join(ids, ","));
+    const std::size_t kept = values_.size();
+    Result<void> taken =
+        take(stretch, "NOT INDEXED",
+             fmt::format("{} AND id IN (SELECT value FROM json_each({}))", range, parameter(array)), most);
+    values_.resize(kept);
+    return taken;
   }
 
   static sql::Place place_in(const sql::Row& row) {
     return {.value = row.integer(0), .created_at = row.integer(1), .id = row.integer(2)};
   }
 
-  /// Adds the rows in `range` that match, while the page has room.
-  Result<void> take(const Stretch& stretch, std::string_view access, std::string_view range) {
-    const std::string statement =
-        fmt::format("SELECT {}, created_at, id, domain, code FROM links {} WHERE {} AND {} AND {} ORDER BY {} LIMIT {}",
-                    column_, access, range, stretch.only, listing_.condition, order_of(stretch),
-                    parameter(static_cast<std::int64_t>(listing_.limit - found_.size())));
+  /// Adds the first rows in `range` that match.
+  Result<void> take(const Stretch& stretch, std::string_view access, std::string_view range, std::size_t most) {
+    const std::string statement = fmt::format(
+        "SELECT {}, created_at, id, domain, code FROM links {} WHERE {} AND {} AND {} ORDER BY {} LIMIT {}", column_,
+        access, range, stretch.only, listing_.condition, order_of(stretch), parameter(static_cast<std::int64_t>(most)));
     return transaction_.query(statement, values_, [this](const sql::Row& row) {
       found_.push_back({.key = {.domain = row.string(3), .code = row.string(4)}, .place = place_in(row)});
     });
@@ -149,10 +196,10 @@ class PageSearch {
     std::vector<std::string> probes = queries;
     if (filter_.workspace) probes.push_back("SELECT id FROM links INDEXED BY links_by_age WHERE " + in_workspace_);
     for (const std::string& probe : probes) {
-      std::vector<std::int64_t> ids;
+      Ids ids;
       TRY(transaction_.query(fmt::format("{} LIMIT {}", probe, sizes_.few + 1), values_,
                              [&](const sql::Row& row) { ids.push_back(row.integer(0)); }));
-      if (std::ssize(ids) <= sizes_.few) return listed(ids);
+      if (std::ssize(ids) <= sizes_.few) return Candidates{.listed = std::move(ids)};
     }
 
     const auto size =
@@ -160,7 +207,9 @@ class PageSearch {
     std::string marks;
     if (!listing_.words.empty()) marks = TRY(mark_words(size));
     for (auto query = queries.begin();; ++query) {
-      if (const auto ids = few_in(marks)) return listed(*ids);
+      if (!marks.empty() && std::ranges::count(marks, 1) <= sizes_.few) {
+        return Candidates{.listed = marked(marks, 0, std::ssize(marks))};
+      }
       if (query == queries.end()) return Candidates{.marks = std::move(marks)};
       std::string passing(size, 0);
       TRY(mark_rows(*query, passing));
@@ -184,22 +233,6 @@ class PageSearch {
   Result<void> mark_rows(const std::string& query, std::string& marks) {
     return transaction_.query(query, values_,
                               [&](const sql::Row& row) { marks.at(static_cast<std::size_t>(row.integer(0))) = 1; });
-  }
-
-  [[nodiscard]] std::optional<std::vector<std::int64_t>> few_in(const std::string& marks) const {
-    if (marks.empty()) return std::nullopt;
-    std::vector<std::int64_t> ids;
-    for (std::size_t id = marks.find('\1'); id != std::string::npos; id = marks.find('\1', id + 1)) {
-      if (std::ssize(ids) == sizes_.few) return std::nullopt;
-      ids.push_back(static_cast<std::int64_t>(id));
-    }
-    return ids;
-  }
-
-  static Candidates listed(std::span<const std::int64_t> ids) {
-    std::string array = "[";
-    for (const std::int64_t id : ids) array.append(array.size() > 1 ? "," : "").append(std::to_string(id));
-    return {.listed = array + ']'};
   }
 
   sql::Transaction& transaction_;
@@ -232,7 +265,8 @@ class SqliteFinder final : public sql::Finder {
   }
 
   Result<void> clear(sql::Transaction& transaction) const override {
-    for (const char* statement : {"DELETE FROM search_lists", "DELETE FROM search_segments", "DELETE FROM search_edits",
+    for (const char* statement : {"DELETE FROM search_lists", "DELETE FROM search_segments", "DELETE FROM search_zones",
+                                  "DELETE FROM search_edits",
                                   "UPDATE search_progress SET next_segment = next_segment + 1, indexed_through = 0"}) {
       TRY(transaction.execute(statement, {}));
     }

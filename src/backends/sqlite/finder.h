@@ -19,7 +19,8 @@ struct FinderSizes {
 ///
 /// 1. It glances at the first links in the list's order, which fills the page unless the filter is narrow.
 /// 2. It asks the indexes of words, tags, statuses and workspaces for candidates. If they are few, it sorts them.
-/// 3. Otherwise it goes on along the order's index, and reads only the rows of candidates.
+/// 3. If they are many, it reads only the first: by age, those of the first zones; by a total, those that it meets
+///    along that total's index.
 std::unique_ptr<sql::Finder> make_finder(const FinderSizes& sizes);
 
 }  // namespace atajo::sqlite

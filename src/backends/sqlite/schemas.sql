@@ -125,6 +125,8 @@ CREATE TABLE search_progress (next_segment INTEGER NOT NULL, indexed_through INT
 INSERT INTO search_progress VALUES (0, 0);
 CREATE TABLE search_edits (id INTEGER PRIMARY KEY AUTOINCREMENT, link INTEGER NOT NULL UNIQUE) STRICT;
 CREATE TABLE search_segments (id INTEGER PRIMARY KEY, size INTEGER NOT NULL, links BLOB NOT NULL) STRICT;
+-- When the links after the zone before, up to last_link, were made.
+CREATE TABLE search_zones (last_link INTEGER PRIMARY KEY, earliest INTEGER NOT NULL, latest INTEGER NOT NULL) STRICT;
 CREATE TABLE search_lists (id INTEGER PRIMARY KEY, lists BLOB NOT NULL) STRICT;
 
 CREATE TABLE cursors (

@@ -81,9 +81,10 @@ struct Pending {
   std::int64_t segment = 0;
   std::int64_t indexed_through = 0;  ///< Once the segment is in.
   std::int64_t last_edit = 0;
-  std::vector<std::int64_t> ids;  ///< Rising. A list names a link by its place here.
-  std::vector<std::size_t> ends;  ///< Of each link's text.
-  std::string texts;              ///< Two spaces follow each, so that its every byte begins a trigram.
+  std::vector<std::int64_t> times;  ///< When the links were made, if they are new to the index.
+  std::vector<std::int64_t> ids;    ///< Rising. A list names a link by its place here.
+  std::vector<std::size_t> ends;    ///< Of each link's text.
+  std::string texts;                ///< Two spaces follow each, so that its every byte begins a trigram.
 
   void for_each_trigram(auto on_trigram) const {
     const std::string_view all = texts;
@@ -113,6 +114,7 @@ Result<Pending> read_pending(sql::Transaction& transaction, const Batches& batch
     if (pending.texts.size() >= most_text) return;
     pending.ids.push_back(row.integer(0));
     pending.ends.push_back(pending.texts.append(row.bytes(1)).append("  ").size());
+    if (for_new) pending.times.push_back(row.integer(2));
   };
   TRY(transaction.query(for_new ? queries::new_texts : queries::edited_texts,
                         {batches.new_links, pending.indexed_through}, take));
@@ -165,6 +167,13 @@ struct Segment {
   std::string links;
 };
 
+/// Whether looking a term up could cost less than reading the links that are left.
+bool worth_scoring(const Term& term, std::size_t left) {
+  constexpr std::size_t entries_a_read = 100;
+  constexpr std::size_t reads_a_lookup = 4;
+  return (term.links / entries_a_read) + reads_a_lookup < left;
+}
+
 /// Adds one to each link's score that is `round`, if the link has the term. Returns how many those were.
 Result<std::size_t> score(sql::Transaction& transaction, const Segment& segment, Term& term, std::uint8_t round,
                           std::span<std::uint8_t> scores) {
@@ -207,6 +216,10 @@ Result<bool> extend(sql::Database& database, const Batches& batches, Deadline de
     // Another process may have written this segment, or cleared the catalogue, since we read.
     if (TRY(transaction.execute(queries::advance, {pending.segment, pending.indexed_through})) == 0) return {};
     TRY(transaction.execute(queries::add_segment, {pending.segment, std::ssize(pending.ids), sql::Blob{links}}));
+    if (!pending.times.empty()) {
+      const auto [earliest, latest] = std::ranges::minmax(pending.times);
+      TRY(transaction.execute(queries::add_zone, {pending.indexed_through, earliest, latest}));
+    }
     for (const auto& [id, lists] : rows) TRY(transaction.execute(queries::add_lists, {id, sql::Blob{lists}}));
     TRY(transaction.execute(queries::forget_edits, {pending.last_edit, pending.ids.front(), pending.ids.back()}));
     return {};
@@ -214,9 +227,18 @@ Result<bool> extend(sql::Database& database, const Batches& batches, Deadline de
   return true;
 }
 
+Result<std::vector<Zone>> zones(sql::Transaction& transaction) {
+  std::vector<Zone> found(1);
+  TRY(transaction.query(queries::zones, {}, [&](const sql::Row& row) {
+    found.back().last_link = row.integer(0);
+    found.back().earliest = row.integer(1);
+    found.back().latest = row.integer(2);
+    found.push_back({.first_link = row.integer(0) + 1});
+  }));
+  return found;
+}
+
 Result<void> mark(sql::Transaction& transaction, std::span<const std::string> words, std::string& marks) {
-  // Past either of these, reading the links that are left is cheaper than narrowing them further.
-  constexpr std::size_t few_enough = 4;
   constexpr std::size_t most_rounds = 24;
 
   std::vector<Segment> segments;
@@ -231,7 +253,7 @@ Result<void> mark(sql::Transaction& transaction, std::span<const std::string> wo
     scores.assign(segment.size, 0);
     std::uint8_t round = 0;
     std::size_t left = segment.size;
-    for (; left > few_enough && round < std::min(terms.size(), most_rounds); ++round) {
+    for (; round < std::min(terms.size(), most_rounds) && worth_scoring(terms[round], left); ++round) {
       left = TRY(score(transaction, segment, terms[round], round, scores));
     }
     if (left == 0) continue;

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "backends/sql/database.h"
 
@@ -21,6 +23,17 @@ struct Batches {
 
 /// Writes a segment if one is due, and says whether one was.
 Result<bool> extend(sql::Database& database, const Batches& batches, Deadline deadline);
+
+/// The links that one segment took as new. Their ids are consecutive, so most were made at about the same time.
+struct Zone {
+  std::int64_t first_link = 0;
+  std::int64_t last_link = std::numeric_limits<std::int64_t>::max();
+  std::int64_t earliest = -std::numeric_limits<std::int64_t>::max();  ///< These bound their `created_at`.
+  std::int64_t latest = std::numeric_limits<std::int64_t>::max();
+};
+
+/// Between them they hold every link. The last is of those that are yet to be indexed, and has no bounds.
+Result<std::vector<Zone>> zones(sql::Transaction& transaction);
 
 /// Sets marks[id] to 1 for every indexed link that has all the words, and for a few that don't.
 Result<void> mark(sql::Transaction& transaction, std::span<const std::string> words, std::string& marks);

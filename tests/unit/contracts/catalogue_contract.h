@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <tuple>
 #include <vector>
 
 #include "base/text.h"
@@ -192,7 +193,7 @@ TEST_P(CatalogueContract, FindsOnlyWhatWasPutSinceItWasCleared) {
   EXPECT_EQ(list({.search = "old"}), Codes{});
 }
 
-/// Links in a plain vector, oldest first, and random changes and questions about them.
+/// Links in a plain vector, and random changes and questions about them.
 class CatalogueModel {
  public:
   struct Entry {
@@ -206,8 +207,9 @@ class CatalogueModel {
   const Entry& change() {
     if (entries_.empty() || below(3) != 0) {
       const auto count = std::ssize(entries_);
-      entries_.push_back(
-          {.link = {.key = {.code = std::to_string(count)}, .version = 0, .created_at = now_ + Duration(count / 3)}});
+      entries_.push_back({.link = {.key = {.code = std::to_string(count)},
+                                   .version = 0,
+                                   .created_at = now_ + Duration((count / 3) - (below(20) == 0 ? 30 : 0))}});
       return fill(entries_.back());
     }
     return fill(entries_[below(entries_.size())]);
@@ -223,19 +225,19 @@ class CatalogueModel {
   }
 
   [[nodiscard]] std::vector<std::string> answer(const LinkFilter& filter) const {
-    std::vector<std::pair<std::int64_t, std::size_t>> ranked;
+    std::vector<std::tuple<std::int64_t, Time, std::size_t>> ranked;
     for (std::size_t i = 0; i < entries_.size(); ++i) {
       const auto& [link, totals] = entries_[i];
       const std::array<std::int64_t, 4> ranks{0, static_cast<std::int64_t>(totals.clicks),
                                               static_cast<std::int64_t>(totals.human_clicks),
                                               to_micros(totals.last_clicked_at.value_or(Time()))};
-      if (passes(link, filter)) ranked.emplace_back(ranks.at(std::to_underlying(filter.order)), i);
+      if (passes(link, filter)) ranked.emplace_back(ranks.at(std::to_underlying(filter.order)), link.created_at, i);
     }
     std::ranges::sort(ranked);
     if (!filter.ascending) std::ranges::reverse(ranked);
     std::vector<std::string> codes;
     codes.reserve(ranked.size());
-    for (const auto& [rank, place] : ranked) codes.push_back(entries_[place].link.key.code);
+    for (const auto& [rank, age, place] : ranked) codes.push_back(entries_[place].link.key.code);
     return codes;
   }
 
