@@ -14,13 +14,6 @@ namespace atajo {
 // NOLINTNEXTLINE(performance-enum-size): it holds any id, not only the one that is named.
 enum class WorkspaceId : std::int64_t { none = 0 };
 
-struct User {
-  std::string id;
-  std::string name;
-  WorkspaceId workspace = WorkspaceId::none;
-  Time created_at;
-};
-
 /// Who a key or a sign-in acts as, where, and with what powers.
 struct Account {
   std::string user_id;

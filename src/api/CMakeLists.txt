@@ -28,7 +28,9 @@ atajo_library(assets SOURCES ${assets})
 
 atajo_library(api
   SOURCES
+    account_routes.cpp
     analytics_routes.cpp
+    browser.cpp
     click_routes.cpp
     dashboard_routes.cpp
     gateway.cpp

@@ -1,8 +1,11 @@
 #include "api/identity.h"
 
+#include "accounts/sessions.h"
+#include "api/browser.h"
 #include "base/crypto.h"
 #include "base/text.h"
 #include "links/manage_token.h"
+#include "links/site.h"
 
 namespace atajo::api {
 namespace {
@@ -20,20 +23,24 @@ Result<std::optional<std::string_view>> key_of(const http::Request& request) {
   }
   // Beside X-API-Key, another scheme is meant for a proxy on the way.
   if (plain != nullptr) return plain->value;
-  if (authorization == nullptr) return std::nullopt;
+  // So is the password that a browser repeats with every request, once a proxy has asked for it.
+  if (authorization == nullptr || !cookie(request, session_cookie).empty()) return std::nullopt;
   return fail(Error::Kind::unauthenticated, "invalid_key", "Write the header as `Authorization: Bearer KEY`.");
 }
 
 }  // namespace
 
-Result<Caller> identify(const http::Request& request, const TrustedProxies& proxies, Accounts& accounts,
+Result<Caller> identify(const http::Request& request, const TrustedProxies& proxies, const AccountApi& api,
                         LinkService& links, Deadline deadline) {
   Caller caller{.address = proxies.origin(request.peer, request.headers).address};
   const std::optional<std::string_view> key = TRY(key_of(request));
   if (key && key->starts_with(manage_token::prefix)) {
     caller.managed = TRY(links.authenticate(*key, deadline));
   } else if (key) {
-    caller.account = TRY(accounts.authenticate(*key, deadline));
+    caller.account = TRY(api.accounts.authenticate(*key, deadline));
+  } else if (const std::string_view token = cookie(request, session_cookie); !token.empty()) {
+    if (request.method != "GET" && request.method != "HEAD") TRY(needs_own_origin(request, api.site.get()->public_url));
+    caller.account = TRY(api.sessions.authenticate(token, deadline));
   }
   return caller;
 }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "accounts/accounts.h"
+#include "api/account_routes.h"
 #include "api/route.h"
 #include "links/claims.h"
 #include "links/link_service.h"
@@ -10,8 +10,9 @@
 
 namespace atajo::api {
 
-/// Who sent the request. A key that is present must be valid: a wrong one is never taken for none.
-Result<Caller> identify(const http::Request& request, const TrustedProxies& proxies, Accounts& accounts,
+/// Who sent the request: its key's holder or else its cookie's. Whichever it has must be valid, and is never taken for
+/// none.
+Result<Caller> identify(const http::Request& request, const TrustedProxies& proxies, const AccountApi& api,
                         LinkService& links, Deadline deadline);
 
 /// The call's Idempotency-Key, if it has one, bound to its path and to `body`.

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "api/browser.h"
 #include "api/page.html.h"
 
 namespace atajo::api {
@@ -80,7 +81,12 @@ json::object problem(const Error& error) {
   return body;
 }
 
-http::Response problem_reply(const Error& error) { return problem_reply(status_of(error), problem(error)); }
+http::Response problem_reply(const Error& error) {
+  http::Response response = problem_reply(status_of(error), problem(error));
+  // No script can remove the cookie, and the browser would be refused for as long as it kept it.
+  if (error.code == "session_expired") remove_cookie(response, session_cookie);
+  return response;
+}
 
 http::Response problem_reply(unsigned status, std::string_view code, std::string_view detail) {
   return problem_reply(status, problem(status, code, detail));

@@ -1,5 +1,6 @@
 atajo_library(app
   SOURCES
+    account_commands.cpp
     click_pipeline.cpp
     commands.cpp
     core.cpp

@@ -18,15 +18,6 @@ namespace {
 
 constexpr Duration command_time = 60s;
 
-/// A command serves no redirect, so it needs no cache, and nobody scrapes its metrics.
-Result<std::unique_ptr<Core>> open_core(const Settings& settings) {
-  static Metrics metrics;
-  Stores stores = TRY(Stores::open(settings, metrics));
-  auto core = std::make_unique<Core>(settings, std::move(stores), settings.listen, 0, metrics);
-  TRY(core->stored_settings.refresh(deadline_in(command_time)));
-  return core;
-}
-
 Result<Account> owner_of_import(Accounts& accounts, const ImportRequest& request) {
   const Deadline deadline = deadline_in(command_time);
   const User user = request.dry_run ? TRY(accounts.find_user(request.user, deadline)).value_or(User{})
@@ -49,14 +40,6 @@ Result<void> index_links(const Stores& stores, Progress& progress) {
 }
 
 }  // namespace
-
-Result<int> create_key(const Settings& settings, const KeyRequest& request) {
-  const auto core = TRY(open_core(settings));
-  const Deadline deadline = deadline_in(command_time);
-  const User user = TRY(core->accounts.ensure_user(request.user, deadline));
-  TRY(print(TRY(core->accounts.create_key(user, request.admin, deadline)) + '\n'));
-  return 0;
-}
 
 Result<int> import_file(const Settings& settings, const ImportRequest& request) {
   const auto core = TRY(open_core(settings));
@@ -94,12 +77,7 @@ Result<int> import_file(const Settings& settings, const ImportRequest& request) 
 }
 
 Result<int> export_all(const Settings& settings, const std::string& format) {
-  // An empty export from a mistyped folder could pass for a backup.
-  if (std::error_code ignored; !std::filesystem::is_directory(settings.data, ignored)) {
-    return invalid("no_data",
-                   fmt::format("There is no data folder at {}. Name the right one with --data.", settings.data));
-  }
-  const auto core = TRY(open_core(settings));
+  const auto core = TRY(open_existing_core(settings));
   Progress progress;
   std::size_t exported = 0;
   TRY(export_links(*core->stores.links, *core->stores.clicks, core->json,

@@ -7,19 +7,12 @@
 /// The commands that do one thing and end. Each returns its exit code, and works while a server runs on the same data.
 namespace atajo {
 
-struct KeyRequest {
-  std::string user;
-  bool admin = false;
-};
-
 struct ImportRequest {
   std::string file;  ///< "-" is standard input.
   std::string user = "admin";
   std::string encoding = "UTF-8";
   bool dry_run = false;
 };
-
-Result<int> create_key(const Settings& settings, const KeyRequest& request);
 
 /// 0 when every row is in, and 1 when some were refused.
 Result<int> import_file(const Settings& settings, const ImportRequest& request);

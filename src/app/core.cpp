@@ -1,5 +1,7 @@
 #include "app/core.h"
 
+#include <filesystem>
+
 #include "backends/sqlite/clicks/store.h"
 #include "backends/sqlite/stores.h"
 #include "base/file.h"
@@ -31,7 +33,24 @@ Core::Core(const Settings& settings, Stores opened, const http::Endpoint& endpoi
       cache(cache_bytes, metrics),
       links(*stores.links, cache, *stores.catalogue, clock, metrics),
       reports(*stores.reviews, links, site, clock, metrics),
-      accounts(*stores.accounts, clock) {}
+      // A flood of sign-ins leaves most of the API's threads free.
+      accounts(*stores.accounts, clock, metrics, std::clamp<std::size_t>(settings.api_threads / 4, 1, 64)) {}
+
+Result<std::unique_ptr<Core>> open_core(const Settings& settings) {
+  static Metrics metrics;
+  Stores stores = TRY(Stores::open(settings, metrics));
+  auto core = std::make_unique<Core>(settings, std::move(stores), settings.listen, 0, metrics);
+  TRY(core->stored_settings.refresh(deadline_in(60s)));
+  return core;
+}
+
+Result<std::unique_ptr<Core>> open_existing_core(const Settings& settings) {
+  if (std::error_code ignored; !std::filesystem::is_directory(settings.data, ignored)) {
+    return invalid("no_data",
+                   fmt::format("There is no data folder at {}. Name the right one with --data.", settings.data));
+  }
+  return open_core(settings);
+}
 
 std::string local_url(const http::Endpoint& endpoint) {
   const bool every_address = endpoint.host.empty() || endpoint.host == "0.0.0.0" || endpoint.host == "::";

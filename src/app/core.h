@@ -41,6 +41,12 @@ struct Core {
   Accounts accounts;
 };
 
+/// For a command, which serves no redirect: it needs no cache, and nobody scrapes its metrics.
+Result<std::unique_ptr<Core>> open_core(const Settings& settings);
+
+/// The same, but it refuses a folder that is missing: an empty answer from a mistyped one could pass for the truth.
+Result<std::unique_ptr<Core>> open_existing_core(const Settings& settings);
+
 /// A URL, without a final slash, that reaches `endpoint` from this machine.
 std::string local_url(const http::Endpoint& endpoint);
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <iostream>
 
+#include "app/account_commands.h"
 #include "app/commands.h"
 #include "app/serve.h"
 #include "app/setting_sources.h"
@@ -32,6 +33,7 @@ class CommandLine {
     app_.fallthrough();
     app_.require_subcommand(0, 1);
     add_serve();
+    add_user();
     add_key();
     add_transfer();
     command(app_, "settings", "Print every setting, with its default, as a configuration file",
@@ -76,12 +78,47 @@ class CommandLine {
     shorthand("roles", "A,B", "Any of redirect, api, worker and analytics (all)");
   }
 
+  void add_user() {
+    CLI::App& user = *app_.add_subcommand("user", "Manage users")->require_subcommand(1);
+    const auto add = [&](const std::string& name, const std::string& help, decltype(&create_user) body) -> CLI::App& {
+      return command(user, name, help, [this, body](const Settings& settings) { return body(settings, user_); });
+    };
+    CLI::App& create = add("create", "Make a user, with a password from the terminal or standard input", create_user);
+    add("list", "Print the users", list_users).add_option("search", user_.name, "A part of the name");
+    CLI::App& set = add("set", "Change a user's role or plan, or suspend or resume them", change_user);
+    CLI::App& password = add("password", "Set a password, from the terminal or standard input", set_password);
+    for (CLI::App* app : {&create, &set, &password}) app->add_option("name", user_.name, "The user's name")->required();
+    for (CLI::App* app : {&create, &set}) {
+      app->add_option("--role", user_.role, "member or admin")->type_name("ROLE");
+      app->add_option("--plan", user_.plan, "Their plan's id")->type_name("ID");
+      app->add_option("--editable", user_.editable, "Whether they may make editable links");
+      app->add_option("--trusted", user_.trusted, "false lets their suspicious links be held for review");
+    }
+    set.add_option("--suspended", user_.suspended, "true stops their keys and signs them out");
+    create.add_flag("--no-password", user_.no_password, "They can have keys, but can't sign in");
+  }
+
   void add_key() {
     CLI::App& key = *app_.add_subcommand("key", "Manage API keys")->require_subcommand(1);
-    CLI::App& create = command(key, "create", "Print a new key, creating its user if needed",
-                               [this](const Settings& settings) { return create_key(settings, key_); });
+    const auto add = [&](const std::string& name, const std::string& help, decltype(&create_key) body) -> CLI::App& {
+      return command(key, name, help, [this, body](const Settings& settings) { return body(settings, key_); });
+    };
+    CLI::App& create = add("create", "Print a new key, creating its user if needed", create_key);
     create.add_option("--user", key_.user, "Whose key it is")->type_name("NAME")->required();
     create.add_flag("--admin", key_.admin, "Make the user an admin, and give the key an admin's powers");
+    create.add_option("--name", key_.name, "What the key is for");
+    create
+        .add_option("--scopes", key_.scopes,
+                    "Only these of links:read, links:write, analytics:read, clicks:write and admin")
+        ->type_name("A,B")
+        ->delimiter(',');
+    create.add_option("--expires", key_.expires, "A date, a time, or a duration such as 90d")->type_name("WHEN");
+    add("list", "Print the keys' names and ids", list_keys)
+        .add_option("--user", key_.user, "Only this user's")
+        ->type_name("NAME");
+    add("revoke", "Make a key stop working", revoke_key)
+        .add_option("id", key_.id, "Its id, from `atajo key list`")
+        ->required();
   }
 
   void add_transfer() {
@@ -116,6 +153,7 @@ class CommandLine {
   SettingSources sources_;
   std::vector<std::string> shorthands_;
   Command chosen_;
+  UserRequest user_;
   KeyRequest key_;
   ImportRequest import_;
   std::string format_ = "csv";

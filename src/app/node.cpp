@@ -1,5 +1,6 @@
 #include "app/node.h"
 
+#include "api/account_routes.h"
 #include "api/analytics_routes.h"
 #include "api/click_routes.h"
 #include "api/health_routes.h"
@@ -24,7 +25,8 @@ Result<void> reached(const Result<T>& result) {
 std::vector<api::HealthCheck> health_checks(const Stores& stores) {
   return {
       {.name = "links", .run = [&](Deadline deadline) { return reached(stores.links->log_end(deadline)); }},
-      {.name = "accounts", .run = [&](Deadline deadline) { return reached(stores.accounts->find_key("", deadline)); }},
+      {.name = "accounts",
+       .run = [&](Deadline deadline) { return reached(stores.accounts->find_credential("", deadline)); }},
       {.name = "clicks", .run = [&](Deadline deadline) { return reached(stores.clicks->complete_through(deadline)); }},
       {.name = "catalogue",
        .run = [&](Deadline deadline) { return reached(stores.catalogue->cursor(Feed::changes, deadline)); }}};
@@ -37,6 +39,7 @@ Node::Node(const Settings& settings, Stores stores, Listeners listeners, Metrics
       metrics_(metrics),
       core_(settings, std::move(stores), listeners.main->endpoint(),
             settings.roles.redirect ? settings.cache_memory : 0, metrics),
+      sessions_(core_.accounts, *core_.stores.accounts, settings.session_lifetime, core_.clock, metrics),
       resolver_(*core_.stores.links, core_.cache, core_.clock, metrics, settings.fold_case),
       claims_(*core_.stores.links, core_.clock),
       creator_(core_.links, claims_, settings.rules, core_.site, core_.clock, metrics),
@@ -69,6 +72,16 @@ Result<void> Node::start() {
   return {};
 }
 
+std::string Node::setup_notice() {
+  if (!settings_.roles.api) return "";
+  const auto token = sessions_.offer_setup(deadline_in(5s));
+  if (!token) log::warning("Can't make the link that sets up the first admin. {}", token.error().detail);
+  if (!token || !*token) return "";
+  return fmt::format(
+      "There is no admin yet. Open this link to become the first; it works once:\n  {}-/app/setup#{}\n\n",
+      core_.site.get()->base, **token);
+}
+
 void Node::reload() { clicks_.reload(); }
 
 void Node::drain() {
@@ -79,8 +92,10 @@ void Node::drain() {
 api::Gateway::Options Node::main_options() {
   api::Gateway::Options options{
       .redirects = redirects_ ? &*redirects_ : nullptr, .proxies = proxies_, .limits = &limits_};
-  options.identify = [this](const http::Request& request, Deadline deadline) {
-    return api::identify(request, proxies_, core_.accounts, links_, deadline);
+  const api::AccountApi accounts{
+      .accounts = core_.accounts, .sessions = sessions_, .store = *core_.stores.accounts, .site = core_.site};
+  options.identify = [this, accounts](const http::Request& request, Deadline deadline) {
+    return api::identify(request, proxies_, accounts, links_, deadline);
   };
   options.hint = settings_.roles.api && settings_.roles.redirect
                      ? "The routes are in /api/v1/openapi.json; in a path, write a code's / as %2F."
@@ -91,6 +106,7 @@ api::Gateway::Options Node::main_options() {
   api::add_probe_routes(options.routes, draining_);
   api::add_front_routes(options.routes, base);
   if (settings_.roles.api) {
+    api::add_account_routes(options.routes, accounts);
     const api::LinkApi links{.creator = creator_,
                              .links = links_,
                              .clicks = *core_.stores.clicks,
@@ -107,7 +123,7 @@ api::Gateway::Options Node::main_options() {
     api::add_settings_routes(options.routes, {.site = core_.site,
                                               .rules = settings_.rules,
                                               .editor = core_.stored_settings,
-                                              .has_admin = [](Deadline /*deadline*/) { return true; }});
+                                              .has_admin = std::bind_front(&Accounts::has_admin, &core_.accounts)});
     api::add_admin_health_route(options.routes, metrics_, health_checks(core_.stores), core_.clock.now());
     api::add_report_form_routes(options.routes, core_.reports, core_.site, metrics_);
     api::add_analytics_routes(options.routes, {.analytics = clicks_.analytics(), .links = links_});
@@ -142,7 +158,15 @@ Result<void> Node::start_jobs() {
     start("change_log", 100ms, TRY(follow_changes(store, core_.cache, core_.clock, metrics_, deadline_in(10s))));
     if (settings_.warm_cache) start("warming", 1s, warm_cache(store, core_.cache, core_.clock));
   }
+  if (settings_.roles.api) {
+    Credentials& credentials = core_.accounts.credentials();
+    start("credentials", 200ms, std::bind_front(&Credentials::follow, &credentials));
+    start("key_uses", 1s, std::bind_front(&Credentials::record_uses, &credentials));
+    metrics_.gauge("atajo_credentials_cached", "Keys and sessions in memory.",
+                   [&credentials] { return static_cast<double>(credentials.size()); });
+  }
   if (settings_.roles.worker) {
+    start("sessions", 1min, std::bind_front(&Sessions::clean_up, &sessions_));
     start("catalogue", 250ms, in_turn(keep_catalogue(store, catalogue), copy_totals(clicks, catalogue)));
     start("resets", 2s, follow_resets(store, clicks));
     start("expiry", 500ms, mark_expired(core_.links, catalogue, core_.clock, metrics_));

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "accounts/sessions.h"
 #include "api/gateway.h"
 #include "api/service_routes.h"
 #include "app/click_pipeline.h"
@@ -28,6 +29,9 @@ class Node {
   /// Starts the background jobs, then answers requests.
   Result<void> start();
 
+  /// What to tell the operator of a service that has no admin: the link that makes one. Otherwise "".
+  std::string setup_notice();
+
   /// What SIGHUP asks for.
   void reload();
 
@@ -44,6 +48,7 @@ class Node {
   std::atomic<bool> draining_ = false;
 
   Core core_;
+  Sessions sessions_;
   Resolver resolver_;
   Claims claims_;
   LinkCreator creator_;

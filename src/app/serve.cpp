@@ -80,7 +80,7 @@ Result<int> serve(const Settings& settings) {
   Stores stores = TRY(Stores::open(settings, metrics));
   Node node(settings, std::move(stores), std::move(listeners), metrics);
   TRY(node.start());
-  std::ignore = print(hello);
+  std::ignore = print(hello + node.setup_notice());
 
   int received = 0;
   while (sigwait(&signals, &received) == 0 && received == SIGHUP) node.reload();

@@ -62,6 +62,12 @@ Result<Url> read_public_url(std::string_view text) {
   return url;
 }
 
+Result<Duration> read_lifetime(std::string_view text) {
+  const Duration lifetime = TRY(parse_duration(text));
+  if (lifetime < 1s || lifetime > std::chrono::days(400)) return expected("a time from 1s to 400d", text);
+  return lifetime;
+}
+
 Result<log::Level> read_level(std::string_view text) {
   return static_cast<log::Level>(TRY(choice(text, {"debug", "info", "warning", "error"})));
 }
@@ -161,6 +167,7 @@ std::span<const Setting> known_settings() {
        set(read_flag, &S::fold_case)},
       {"links.schemes", "", "Schemes that a destination may have besides http and https.", set_schemes, true},
       {"accounts.signup", "false", "Whether anyone may make an account.", set(read_flag, &S::signup)},
+      {"accounts.session_lifetime", "30d", "How long a sign-in lasts.", set(read_lifetime, &S::session_lifetime)},
       {"limits.enabled", "true", "`false` lifts every rate limit, for load tests.",
        set(read_flag, &S::limits, &LimitSettings::enabled)},
       {"limits.anonymous_creates", "20/1h", "Links made without an account, for each IPv4 address or IPv6 /64.",

@@ -53,6 +53,7 @@ struct Settings {
   bool fold_case = false;
   bool anonymous = false;
   bool signup = false;
+  Duration session_lifetime{};
   LimitSettings limits;
 
   OutsideService safe_browsing;

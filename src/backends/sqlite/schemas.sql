@@ -63,20 +63,59 @@ CREATE TABLE workspaces (
 ) STRICT;
 
 CREATE TABLE users (
-  id         TEXT PRIMARY KEY,
-  name       TEXT NOT NULL UNIQUE,
-  workspace  INTEGER NOT NULL REFERENCES workspaces,
-  admin      INTEGER NOT NULL,
+  id              TEXT PRIMARY KEY,
+  name            TEXT NOT NULL UNIQUE,
+  workspace       INTEGER NOT NULL UNIQUE REFERENCES workspaces,
+  admin           INTEGER NOT NULL,
+  suspended       INTEGER NOT NULL,
+  trusted         INTEGER NOT NULL,
+  editable        INTEGER NOT NULL,
+  plan_id         TEXT NOT NULL REFERENCES plans,
+  password        TEXT NOT NULL,  -- An Argon2id hash that names its version and costs, or empty.
+  created_at      INTEGER NOT NULL,
+  last_sign_in_at INTEGER
+) STRICT;
+CREATE INDEX users_by_plan ON users (plan_id);
+CREATE INDEX admins ON users (id) WHERE admin = 1;
+
+CREATE TABLE api_keys (
+  id           TEXT PRIMARY KEY,
+  hash         BLOB NOT NULL UNIQUE,
+  user_id      TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+  workspace    INTEGER NOT NULL REFERENCES workspaces,
+  name         TEXT NOT NULL,
+  hint         TEXT NOT NULL,
+  scopes       INTEGER NOT NULL,  -- One bit for each.
+  created_at   INTEGER NOT NULL,
+  expires_at   INTEGER,
+  last_used_at INTEGER
+) STRICT;
+CREATE INDEX keys_by_user ON api_keys (user_id, created_at, id);
+
+CREATE TABLE sessions (
+  hash       BLOB PRIMARY KEY,
+  user_id    TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+  created_at INTEGER NOT NULL,
+  expires_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX sessions_by_user ON sessions (user_id, created_at);
+CREATE INDEX sessions_by_expiry ON sessions (expires_at);
+
+CREATE TABLE setup_tokens (
+  hash       BLOB PRIMARY KEY,
   created_at INTEGER NOT NULL
 ) STRICT;
 
-CREATE TABLE api_keys (
-  hash       BLOB PRIMARY KEY,
-  user_id    TEXT NOT NULL REFERENCES users,
-  workspace  INTEGER NOT NULL REFERENCES workspaces,
-  admin      INTEGER NOT NULL,
-  created_at INTEGER NOT NULL
+-- Each process follows these two to keep its cached keys and sessions true. A user has one row at most, so nothing
+-- needs trimming, and a follower that was away misses nothing.
+CREATE TABLE account_revision (revision INTEGER NOT NULL) STRICT;
+INSERT INTO account_revision VALUES (0);
+
+CREATE TABLE changed_users (
+  user_id  TEXT PRIMARY KEY,
+  revision INTEGER NOT NULL
 ) STRICT;
+CREATE INDEX changed_users_by_revision ON changed_users (revision);
 
 -- name: catalogue_1
 CREATE TABLE links (
