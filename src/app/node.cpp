@@ -160,6 +160,8 @@ Result<void> Node::start_jobs() {
   }
   if (settings_.roles.api) {
     Credentials& credentials = core_.accounts.credentials();
+    // The first step doubts all that is cached, so it comes before anything is. The job reports a failure.
+    std::ignore = credentials.follow(deadline_in(2s));
     start("credentials", 200ms, std::bind_front(&Credentials::follow, &credentials));
     start("key_uses", 1s, std::bind_front(&Credentials::record_uses, &credentials));
     metrics_.gauge("atajo_credentials_cached", "Keys and sessions in memory.",

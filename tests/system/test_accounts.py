@@ -4,6 +4,7 @@ import contextlib
 import csv
 import fcntl
 import io
+import json
 import os
 import pty
 import sqlite3
@@ -62,11 +63,6 @@ def accounts_broken(site):
         rename("api_keys", "away")
         yield
         rename("away", "api_keys")
-
-
-@pytest.fixture(scope="module")
-def admin(shared_site, server):
-    return shared_site.account(server, admin=True)
 
 
 @pytest.fixture
@@ -227,12 +223,7 @@ def test_keys_seen_lately_outlive_the_account_store_and_others_get_503(site):
     seen, unseen = site.key(), site.key()
     server = site.serve()
     client = server.anonymous.using(seen)
-
-    def answered_from_memory():
-        client.page().expect(200)
-        return server.metric("atajo_credential_lookups_total", result="hit") > 0
-
-    eventually(answered_from_memory)
+    client.shorten()
     with accounts_broken(site):
         assert client.shorten()["user_id"]
         assert client.using(unseen).post().problem == (503, "unavailable")
@@ -309,3 +300,30 @@ def test_a_command_that_is_refused_says_why_and_changes_nothing(site):
         assert (done.returncode, done.stdout) == (2, ""), command
         assert words in done.stderr, command
     assert (site.run("user", "list").stdout, site.run("key", "list").stdout) == before
+
+
+def test_every_change_to_a_user_or_a_key_is_audited_without_its_secrets(site):
+    server = site.serve()
+    admin = site.account(server, admin=True)
+    user = new_user(admin, name="ana")
+    for fields in ({"editable": True}, {"editable": True}, {"suspended": True}, {"suspended": False}):
+        change(admin, user, **fields).expect(200)
+    admin.request("PUT", f"{USERS}/{user['id']}/password", {"password": "another good one"}).expect(204)
+    key = post_key(admin, user, scopes=["links:read"]).expect(201)
+    assert site.run("key", "revoke", key["id"]).returncode == 0
+    by = me(admin).json["user"]["id"]
+    server.stop()
+
+    columns = "actor, action, subject, old_fields, new_fields"
+    rows = site.sql("accounts.db", f"SELECT {columns} FROM audit WHERE user_id = '{user['id']}' ORDER BY at")
+    made = {name: value for name, value in user.items() if name != "id" and not name.endswith("_at")}
+    described = {"name": "program", "scopes": ["links:read"], "expires_at": None}
+    assert [(*row[:3], *(json.loads(fields or "null") for fields in row[3:])) for row in rows] == [
+        (by, "user.create", user["id"], None, made),
+        (by, "user.update", user["id"], {"editable": False}, {"editable": True}),
+        (by, "user.suspend", user["id"], {"suspended": False}, {"suspended": True}),
+        (by, "user.resume", user["id"], {"suspended": True}, {"suspended": False}),
+        (by, "user.password", user["id"], {}, {}),
+        (by, "key.create", key["id"], None, described),
+        ("command", "key.revoke", key["id"], described, None),
+    ]

@@ -41,8 +41,13 @@ def member(shared_site, server):
 
 
 @pytest.fixture(scope="module")
-def browser(server, member):
+def session(server, member):
     return signed_in(server, member)
+
+
+@pytest.fixture
+def browser(server, session):
+    return session.at(server)
 
 
 def test_the_printed_link_makes_one_admin_and_signs_them_in(site):
