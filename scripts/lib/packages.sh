@@ -3,14 +3,15 @@
 # COMMAND:PACKAGE is wanted only where COMMAND is missing, so a copy from elsewhere will do.
 
 # Debian 12's default Boost, 1.74, has no JSON library.
-boost=boost
-if grep -qsE '^(DEBIAN|VERSION)_CODENAME=bookworm$' /etc/os-release; then boost=boost1.81; fi
+# Later releases keep old names of time zones in a second package, and browsers still send some, such as Asia/Calcutta.
+boost=boost zones=(tzdata tzdata-legacy)
+if grep -qsE '^(DEBIAN|VERSION)_CODENAME=bookworm$' /etc/os-release; then boost=boost1.81 zones=(tzdata); fi
 
 data_packages=(node:nodejs npm:npm ca-certificates uap-core)
 
 build_packages=(
   "${data_packages[@]}" libmaxminddb-dev libpcre2-dev libre2-dev
-  g++:g++ cmake:cmake ninja:ninja-build ccache:ccache pkg-config:pkgconf tzdata
+  g++:g++ cmake:cmake ninja:ninja-build ccache:ccache pkg-config:pkgconf "${zones[@]}"
   "lib$boost-dev" "lib${boost/boost/boost-json}-dev"
   libabsl-dev libcli11-dev libcsv-dev libfmt-dev libicu-dev libsodium-dev libspdlog-dev libsqlite3-dev
   libcurl4-openssl-dev libpng-dev libprotozero-dev libpsl-dev libqrencode-dev libtomlplusplus-dev prometheus-cpp-dev
@@ -21,7 +22,7 @@ test_packages=(
   rsvg-convert:librsvg2-bin zbarimg:zbar-tools
 )
 
-browser_packages=(chromium:chromium)
+browser_packages=(chromium:chromium curl:curl)
 
 lint_packages=(
   clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 clang-scan-deps-19:clang-tools-19
