@@ -5,6 +5,7 @@ import { basename, dirname, extname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { build } from "esbuild";
+import { worldMap } from "./src/analytics/world.js";
 
 const here = dirname(fileURLToPath(import.meta.url));
 const mediaTypes = {
@@ -68,6 +69,7 @@ const { outputFiles, metafile } = await build({
   chunkNames: "[name]-[hash]",
   assetNames: "[name]-[hash]",
   loader: { ".woff2": "file", ".svg": "file" },
+  plugins: [worldMap],
   bundle: true,
   splitting: true,
   minify: true,
@@ -79,7 +81,7 @@ const { outputFiles, metafile } = await build({
   write: false,
 });
 
-const inputs = Object.keys(metafile.inputs);
+const inputs = Object.keys(metafile.inputs).concat("src/analytics/world.js");
 const html = page(metafile.outputs);
 const assets = outputFiles
   .map(({ path, contents }) => ({ name: basename(path), bytes: Buffer.from(contents) }))

@@ -16,6 +16,9 @@ export interface Route {
 export const routes = new Map<string, Route>([
   ["", { access: "anyone", load: () => import("./home") }],
   ["links", { access: "member", load: () => import("./links") }],
+  ["analytics", { access: "anyone", load: () => import("./analytics") }],
+  ["admin", { access: "admin", load: () => import("./admin") }],
+  ["reference", { access: "anyone", load: () => import("./reference") }],
   ["settings", { access: "member", load: () => import("./settings") }],
   ["setup", { access: "anyone", load: () => import("./auth/setup") }],
   ["signup", { access: "anyone", load: () => import("./auth/signup") }],

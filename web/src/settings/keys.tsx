@@ -32,16 +32,22 @@ type Scope = Schema<"KeyScope">;
 
 const usualScopes: Scope[] = ["links:read", "links:write", "analytics:read"];
 
-function NewKey({ onCreate, onClose }: { onCreate(key: CreatedKey): void; onClose(): void }) {
+/** An admin may name another user, in place of whoever is signed in. */
+type Whose = { user?: Schema<"User"> };
+
+function NewKey({ user, onCreate, onClose }: Whose & { onCreate(key: CreatedKey): void; onClose(): void }) {
   const [name, setName] = useState("");
   const [scopes, setScopes] = useState(usualScopes);
   const [days, setDays] = useState("");
-  const offered: Scope[] = isAdmin() ? [...usualScopes, "clicks:write", "admin"] : usualScopes;
+  const admin = user ? user.role === "admin" : isAdmin();
+  const offered: Scope[] = admin ? [...usualScopes, "clicks:write", "admin"] : usualScopes;
 
   async function create() {
     if (scopes.length === 0) throw Problem.inField("scopes", t.pickScope);
     const expires_at = days ? new Date(serverNow() + Number(days) * 86_400_000).toISOString() : null;
-    onCreate(await api.post("/api/v1/keys", { body: { name: name.trim(), scopes, expires_at } }));
+    const body = { name: name.trim(), scopes, expires_at };
+    if (user) onCreate(await api.post("/api/v1/admin/users/{id}/keys", { path: { id: user.id }, body }));
+    else onCreate(await api.post("/api/v1/keys", { body }));
   }
 
   return (
@@ -123,8 +129,12 @@ function expiry({ expires_at }: Key) {
   return <time dateTime={expires_at}>{format.date(expires_at)}</time>;
 }
 
-export function Keys() {
-  const pages = usePages((cursor, signal) => api.get("/api/v1/keys", { query: { cursor }, signal }));
+export function Keys({ user }: Whose) {
+  const pages = usePages((cursor, signal) =>
+    user
+      ? api.get("/api/v1/admin/users/{id}/keys", { path: { id: user.id }, query: { cursor }, signal })
+      : api.get("/api/v1/keys", { query: { cursor }, signal }),
+  );
   const [creating, setCreating] = useState(false);
   const [created, setCreated] = useState<CreatedKey>();
   const [revoking, setRevoking] = useState<Key>();
@@ -193,6 +203,7 @@ export function Keys() {
       <Pager pages={pages} />
       {creating && (
         <NewKey
+          user={user}
           onClose={() => setCreating(false)}
           onCreate={(key) => {
             setCreated(key);

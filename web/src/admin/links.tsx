@@ -1,0 +1,200 @@
+import { useState } from "preact/hooks";
+import { api, type Schema } from "../api/client";
+import { common, format, messages } from "../lib/i18n";
+import { usePages } from "../lib/load";
+import { href, setQuery } from "../lib/router";
+import { Ago, Empty, FormDialog, Menu, Select, Table, toast, toastProblem } from "../ui";
+import {
+  Destination,
+  Listing,
+  QuerySearch,
+  reviewPage,
+  StatusBadge,
+  Toolbar,
+  UserName,
+  useChoice,
+  useParameter,
+  words,
+} from "./parts";
+
+type Link = Schema<"Link">;
+
+const t = messages(
+  {
+    title: "All links",
+    find: "Search everyone's links",
+    link: "Link",
+    owner: "Owner",
+    status: "Status",
+    clicks: "Clicks",
+    created: "Created",
+    anyStatus: "Any status",
+    anyone: "Anyone's",
+    oneUser: "One user's",
+    sort: "Order",
+    sorts: { created_at: "Newest", clicks: "Most clicked", last_clicked_at: "Last clicked" },
+    actions: (code: string) => `Actions for ${code}`,
+    analytics: "Analytics",
+    review: "Review",
+    block: "Block",
+    blocked: "Link blocked",
+    deleteNamed: (code: string) => `Delete /${code}`,
+    deleteText:
+      "It stops redirecting for good, and its code can never be used again. A block can be undone; this can't.",
+    deleted: "Link deleted",
+    none: "Nobody has made a link yet",
+  },
+  {
+    title: "Todos los enlaces",
+    find: "Buscar en todos los enlaces",
+    link: "Enlace",
+    owner: "Propietario",
+    status: "Estado",
+    clicks: "Clics",
+    created: "Creado",
+    anyStatus: "Cualquier estado",
+    anyone: "De cualquiera",
+    oneUser: "De un usuario",
+    sort: "Orden",
+    sorts: { created_at: "Más recientes", clicks: "Más clics", last_clicked_at: "Último clic" },
+    actions: (code) => `Acciones para ${code}`,
+    analytics: "Estadísticas",
+    review: "Revisar",
+    block: "Bloquear",
+    blocked: "Enlace bloqueado",
+    deleteNamed: (code) => `Eliminar /${code}`,
+    deleteText:
+      "Deja de redirigir para siempre y su código no se podrá volver a usar. Un bloqueo se puede deshacer; esto no.",
+    deleted: "Enlace eliminado",
+    none: "Nadie ha creado un enlace todavía",
+  },
+);
+
+const statuses = ["active", "held", "blocked", "expired", "deleted"] as const;
+const sorts = ["created_at", "clicks", "last_clicked_at"] as const;
+
+export function AllLinks() {
+  const status = useChoice("status", ["", ...statuses]);
+  const sort = useChoice("sort", sorts);
+  const query = { q: useParameter("q"), owner: useParameter("owner"), status: status || undefined, sort };
+  const pages = usePages(
+    (cursor, signal) => api.get("/api/v1/admin/links", { query: { ...query, cursor }, signal }),
+    [query],
+  );
+  const [deleting, setDeleting] = useState<string>();
+
+  async function block(code: string) {
+    await api.post("/api/v1/admin/reviews/{code}", { path: { code }, body: { action: "block" } });
+    toast(t.blocked);
+    pages.reload();
+  }
+
+  async function remove(code: string) {
+    await api.delete("/api/v1/links/{code}", { path: { code } });
+    toast(t.deleted);
+    pages.reload();
+  }
+
+  const menu = ({ short_code: code, status }: Link) => (
+    <Menu
+      label={t.actions(code)}
+      items={[
+        { text: t.analytics, icon: "chart", action: href(`analytics/${encodeURIComponent(code)}`) },
+        status !== "deleted" && { text: t.review, icon: "shield", action: reviewPage(code) },
+        { text: words.history, icon: "clock", action: href("admin/audit", { subject: code }) },
+        status !== "deleted" &&
+          status !== "blocked" && { text: t.block, icon: "ban", action: () => block(code).catch(toastProblem) },
+        status !== "deleted" && {
+          text: `${common.delete}…`,
+          icon: "trash",
+          danger: true,
+          divided: true,
+          action: () => setDeleting(code),
+        },
+      ]}
+    />
+  );
+
+  const { owner = "" } = query;
+  const chosen =
+    owner && owner !== "anonymous" ? [[owner, pages.data?.links[0]?.owner?.name ?? t.oneUser] as const] : [];
+  return (
+    <>
+      <Toolbar>
+        <QuerySearch label={t.find} />
+        <Select
+          hideLabel
+          label={t.owner}
+          value={owner}
+          options={[["", t.anyone], ["anonymous", words.anonymous], ...chosen]}
+          onChange={(owner) => setQuery({ owner })}
+        />
+        <Select
+          hideLabel
+          label={t.status}
+          value={status}
+          options={[["", t.anyStatus], ...statuses.map((one) => [one, words.statuses[one]] as const)]}
+          onChange={(status) => setQuery({ status })}
+        />
+        <Select
+          hideLabel
+          label={t.sort}
+          value={sort}
+          options={sorts.map((one) => [one, t.sorts[one]] as const)}
+          onChange={(sort) => setQuery({ sort })}
+        />
+      </Toolbar>
+      <Listing
+        pages={pages}
+        rows={({ links }) => links}
+        filtered={query.q || owner || status}
+        empty={<Empty icon="link" title={t.none} />}
+      >
+        {(links) => (
+          <Table
+            label={t.title}
+            rows={links}
+            rowKey={({ short_code }) => short_code}
+            columns={[
+              {
+                title: t.link,
+                kind: "main",
+                cell: ({ short_code, title, long_url }) => (
+                  <div class="ad-lines">
+                    <span class="truncate">
+                      <span class="ad-code">/{short_code}</span> <span class="muted">{title}</span>
+                    </span>
+                    <Destination short url={long_url} />
+                  </div>
+                ),
+              },
+              {
+                title: t.owner,
+                cell: ({ user_id, owner }) => <UserName id={owner?.id ?? user_id} name={owner?.name} />,
+              },
+              { title: t.status, cell: ({ status }) => <StatusBadge status={status} /> },
+              {
+                title: t.clicks,
+                kind: "number",
+                cell: ({ clicks }) => (clicks === null ? "–" : format.number(clicks)),
+              },
+              { title: t.created, cell: ({ created_at }) => <Ago time={created_at} /> },
+              { title: words.actions, kind: "actions", cell: menu },
+            ]}
+          />
+        )}
+      </Listing>
+      {deleting && (
+        <FormDialog
+          danger
+          title={t.deleteNamed(deleting)}
+          submit={common.delete}
+          onSubmit={() => remove(deleting)}
+          onClose={() => setDeleting(undefined)}
+        >
+          <p class="muted">{t.deleteText}</p>
+        </FormDialog>
+      )}
+    </>
+  );
+}
