@@ -69,6 +69,7 @@ class AccountStore {
 
   [[nodiscard]] virtual Result<std::optional<User>> find_user(std::string_view name, Deadline deadline) = 0;
   [[nodiscard]] virtual Result<std::optional<User>> get_user(std::string_view id, Deadline deadline) = 0;
+  [[nodiscard]] virtual Result<std::optional<User>> owner_of(WorkspaceId workspace, Deadline deadline) = 0;
 
   /// In the order of their names, from the first that follows `after`.
   [[nodiscard]] virtual Result<std::vector<User>> list_users(const UserFilter& filter, std::string_view after,

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
+#include "accounts/account_store.h"
 #include "api/query.h"
 #include "api/replies.h"
 #include "base/text.h"
@@ -127,6 +129,34 @@ Result<http::Response> list_own_links(const ListApi& api, const Call& call) {
   return links_reply(api, request, page, call.deadline, [](const Link& /*link*/, json::object& /*written*/) {});
 }
 
+/// Nothing, for every workspace.
+Result<std::optional<WorkspaceId>> read_owner(const ListApi& api, const Query& query, Deadline deadline) {
+  const std::string id = TRY(query.text("owner"));
+  if (id.empty()) return std::nullopt;
+  if (id == "anonymous") return WorkspaceId::none;
+  if (const std::optional<User> user = TRY(api.accounts.get_user(id, deadline))) return user->workspace;
+  return Query::must_be("owner", "the id of a user, or anonymous");
+}
+
+Result<http::Response> list_all_links(const ListApi& api, const Call& call) {
+  Query query = TRY(Query::parse(call.request.query));
+  TRY(query.allow_only({"owner", "q", "tag", "status", "sort", "order", "limit", "cursor", "sparkline", "tz"}));
+  ListRequest request = TRY(read_list_request(api, call, query));
+  request.filter.workspace = TRY(read_owner(api, query, call.deadline));
+  const LinkPage page = TRY(api.each.links.list_any(request.filter, request.cursor, request.limit, call.deadline));
+
+  std::map<WorkspaceId, json::value> owners{{WorkspaceId::none, nullptr}};
+  for (const Link& link : page.links) {
+    const auto [owner, is_new] = owners.try_emplace(link.workspace);
+    if (!is_new) continue;
+    if (const std::optional<User> user = TRY(api.accounts.owner_of(link.workspace, call.deadline))) {
+      owner->second = json::object{{"id", user->id}, {"name", user->name}};
+    }
+  }
+  return links_reply(api, request, page, call.deadline,
+                     [&](const Link& link, json::object& written) { written["owner"] = owners.at(link.workspace); });
+}
+
 Result<http::Response> list_tags(const ListApi& api, const Call& call) {
   constexpr std::size_t longest_prefix = 1024;
   const Query query = TRY(Query::parse(call.request.query));
@@ -148,6 +178,7 @@ void add_list_routes(Routes& routes, const ListApi& api) {
     routes.push_back({.method = "GET", .path = path, .serve = std::bind_front(serve, api), .scope = scope});
   };
   add("/api/v1/links", list_own_links, Scope::links_read);
+  add("/api/v1/admin/links", list_all_links, Scope::admin);
   add("/api/v1/tags", list_tags, Scope::links_read);
 }
 

@@ -1,6 +1,7 @@
 """GET /api/v1/links: order, pages, search and filters."""
 
 from datetime import timedelta
+from urllib.parse import urlencode
 
 import pytest
 
@@ -125,3 +126,18 @@ def test_links_are_found_before_and_after_they_enter_the_index_for_search(site):
     fresh = owner.shorten(title="AÑIL")
     assert set(owner.codes(q="añil")) == {"c5", "c7", code_of(fresh)}
     assert set(owner.codes(q="añil", order="asc")) == {"c5", "c7", code_of(fresh)}
+
+
+def test_an_admin_lists_everyones_links_with_their_owners(shared_site, server, anonymous, admin):
+    name, word = unique("user"), unique()
+    owned, nobodys = shared_site.account(server, name).shorten(title=word, tags=[word]), anonymous.shorten(title=word)
+    owner = {"id": owned["user_id"], "name": name.lower()}
+
+    def found(**parameters):
+        page = admin.request("GET", f"/api/v1/admin/links?{urlencode(parameters)}").expect(200)
+        return [(code_of(link), link["owner"]) for link in page["links"]]
+
+    assert found(q=word) == [(code_of(nobodys), None), (code_of(owned), owner)]
+    assert found(tag=word) == found(owner=owner["id"]) == [(code_of(owned), owner)]
+    assert found(q=word, owner="anonymous", sort="clicks", sparkline=7) == [(code_of(nobodys), None)]
+    assert admin.request("GET", "/api/v1/admin/links?owner=u_nobody").expect(400)["field"] == "owner"

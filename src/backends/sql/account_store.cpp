@@ -39,7 +39,7 @@ Result<std::vector<User>> users_where(Transaction& transaction, std::string_view
   return users;
 }
 
-Result<std::optional<User>> user_where(Transaction& transaction, std::string_view clause, std::string_view value) {
+Result<std::optional<User>> user_where(Transaction& transaction, std::string_view clause, Value value) {
   std::vector<User> users = TRY(users_where(transaction, clause, {value}));
   if (users.empty()) return std::nullopt;
   return std::move(users.front());
@@ -158,6 +158,10 @@ class SqlAccountStore final : public AccountStore {
 
   Result<std::optional<User>> get_user(std::string_view id, Deadline deadline) override {
     return read_user(accounts_sql::user_with_id, id, deadline);
+  }
+
+  Result<std::optional<User>> owner_of(WorkspaceId workspace, Deadline deadline) override {
+    return read_user(accounts_sql::user_of_workspace, std::to_underlying(workspace), deadline);
   }
 
   Result<std::vector<User>> list_users(const UserFilter& filter, std::string_view after, std::size_t limit,
@@ -328,7 +332,7 @@ class SqlAccountStore final : public AccountStore {
   }
 
  private:
-  Result<std::optional<User>> read_user(std::string_view clause, std::string_view value, Deadline deadline) {
+  Result<std::optional<User>> read_user(std::string_view clause, Value value, Deadline deadline) {
     return reading(*database_, deadline,
                    [&](Transaction& transaction) { return user_where(transaction, clause, value); });
   }

@@ -8,6 +8,9 @@ WHERE name = $1
 -- name: user_with_id
 WHERE id = $1
 
+-- name: user_of_workspace
+WHERE workspace = $1
+
 -- name: user_page
 WHERE name > $1 AND (name LIKE $2 ESCAPE '!' OR id = $3) AND admin <> $4 AND suspended <> $5 AND trusted <> $6
 ORDER BY name LIMIT $7

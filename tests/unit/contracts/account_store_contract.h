@@ -56,6 +56,8 @@ TEST_P(AccountStoreContract, HasOneUserForANameHoweverManyAskAtOnce) {
   EXPECT_THAT(users, ::testing::Each(found));
   EXPECT_EQ(must(store->get_user(found.id, in_time())), found);
   EXPECT_NE(add("ana").workspace, found.workspace);
+  EXPECT_EQ(must(store->owner_of(found.workspace, in_time())), found);
+  EXPECT_FALSE(must(store->owner_of(WorkspaceId::none, in_time())));
   EXPECT_FALSE(must(store->find_user("nobody", in_time())));
 }
 
