@@ -4,6 +4,9 @@ atajo_library(app
     click_pipeline.cpp
     commands.cpp
     core.cpp
+    demo.cpp
+    demo_data.cpp
+    demo_traffic.cpp
     node.cpp
     progress.cpp
     reputation.cpp
@@ -11,6 +14,7 @@ atajo_library(app
     setting_sources.cpp
     settings.cpp
     stored_settings.cpp
+  EMBED demo_links.txt
   PUBLIC atajo::abuse atajo::api atajo::jobs atajo::transfer
   PRIVATE atajo::curl atajo::sqlite atajo::sqlite_clicks PkgConfig::toml)
 

@@ -7,6 +7,7 @@
 
 #include "app/account_commands.h"
 #include "app/commands.h"
+#include "app/demo.h"
 #include "app/serve.h"
 #include "app/setting_sources.h"
 
@@ -66,16 +67,19 @@ class CommandLine {
   }
 
   void add_serve() {
-    CLI::App& app = command(app_, "serve", "Shorten and redirect until stopped", serve);
-    const auto shorthand = [&](const std::string& name, const std::string& type, const std::string& help) {
+    const auto shorthand = [this](CLI::App& app, const std::string& name, const std::string& type,
+                                  const std::string& help) {
       const auto set = [this, name](const std::string& value) {
         shorthands_.push_back("server." + name + "=" + value);
       };
       app.add_option_function<std::string>("--" + name, set, help)->type_name(type)->take_last();
     };
-    shorthand("listen", "HOST:PORT", "Where to serve (127.0.0.1:8080)");
-    shorthand("threads", "N", "Event loops (one for each core)");
-    shorthand("roles", "A,B", "Any of redirect, api, worker and analytics (all)");
+    CLI::App& real = command(app_, "serve", "Shorten and redirect until stopped",
+                             [](const Settings& settings) { return serve(settings); });
+    CLI::App& demo = command(app_, "demo", "Serve invented links and clicks from a scratch folder", serve_demo);
+    for (CLI::App* app : {&real, &demo}) shorthand(*app, "listen", "HOST:PORT", "Where to serve (127.0.0.1:8080)");
+    shorthand(real, "threads", "N", "Event loops (one for each core)");
+    shorthand(real, "roles", "A,B", "Any of redirect, api, worker and analytics (all)");
   }
 
   void add_user() {

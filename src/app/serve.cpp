@@ -18,6 +18,13 @@ unsigned usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<unsigned>(CPU_COUNT(&cores)) : 1;
 }
 
+sigset_t awaited_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  return signals;
+}
+
 /// The usual soft limit of 1,024 would be the limit on connections too.
 void allow_all_open_files() {
   rlimit files{};
@@ -52,12 +59,14 @@ std::string greeting(const Settings& settings, const Listeners& listeners) {
 
 }  // namespace
 
-Result<int> serve(const Settings& settings) {
-  // Threads inherit the mask, so these reach only the wait below.
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+void hold_signals() {
+  // Threads inherit the mask, so these reach only the wait in serve().
+  const sigset_t signals = awaited_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+Result<int> serve(const Settings& settings, std::string_view notice) {
+  hold_signals();
   // A closed log pipe must not end the service.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
 
@@ -80,8 +89,9 @@ Result<int> serve(const Settings& settings) {
   Stores stores = TRY(Stores::open(settings, metrics));
   Node node(settings, std::move(stores), std::move(listeners), metrics);
   TRY(node.start());
-  std::ignore = print(hello + node.setup_notice());
+  std::ignore = print(hello + node.setup_notice() + std::string(notice));
 
+  const sigset_t signals = awaited_signals();
   int received = 0;
   while (sigwait(&signals, &received) == 0 && received == SIGHUP) node.reload();
   log::info("Stopping: finishing the requests in progress.");

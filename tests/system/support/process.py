@@ -41,14 +41,15 @@ def run(*arguments, env=None, launcher=(), **options):
 class Server:
     """A running `atajo serve`."""
 
-    def __init__(self, arguments, logs, env):
+    def __init__(self, arguments, logs, env, command="serve"):
         self._output, self._log = logs.with_suffix(".out"), logs.with_suffix(".log")
         self._stopped = False
         with self._output.open("wb") as output, self._log.open("wb") as log:
-            self.process = subprocess.Popen([BINARY, "serve", *arguments], stdout=output, stderr=log, env=env)
+            self.process = subprocess.Popen([BINARY, command, *arguments], stdout=output, stderr=log, env=env)
         try:
             self.url = self._announced(r"Listening on (http://\S+)\n")
-            self.ops_url = None if "server.ops_listen=off" in arguments else self._announced(r"at (\S+)/metrics\n")
+            unwatched = command == "demo" or "server.ops_listen=off" in arguments
+            self.ops_url = None if unwatched else self._announced(r"at (\S+)/metrics\n")
         except BaseException:
             self.kill()
             raise
