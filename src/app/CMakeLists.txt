@@ -1,5 +1,6 @@
 atajo_library(app
   SOURCES
+    abuse_training.cpp
     account_commands.cpp
     click_pipeline.cpp
     commands.cpp
@@ -16,7 +17,7 @@ atajo_library(app
     stored_settings.cpp
   EMBED demo_links.txt
   PUBLIC atajo::abuse atajo::api atajo::jobs atajo::transfer
-  PRIVATE atajo::curl atajo::sqlite atajo::sqlite_clicks PkgConfig::toml)
+  PRIVATE atajo::classifier atajo::curl atajo::sqlite atajo::sqlite_clicks PkgConfig::toml)
 
 add_executable(atajo main.cpp)
 target_link_libraries(atajo PRIVATE atajo::app CLI11::CLI11)

@@ -5,6 +5,7 @@
 #include <functional>
 #include <iostream>
 
+#include "app/abuse_training.h"
 #include "app/account_commands.h"
 #include "app/commands.h"
 #include "app/demo.h"
@@ -37,6 +38,7 @@ class CommandLine {
     add_user();
     add_key();
     add_transfer();
+    add_training(*app_.add_subcommand("abuse", "Screen URLs, and review links")->require_subcommand(1));
     command(app_, "settings", "Print every setting, with its default, as a configuration file",
             [](const Settings& /*settings*/) -> Result<int> {
               TRY(print(sample_configuration()));
@@ -145,6 +147,23 @@ class CommandLine {
         ->capture_default_str();
   }
 
+  void add_training(CLI::App& abuse) {
+    CLI::App& train =
+        command(abuse, "train", "Train the classifier on a TSV or CSV file with the columns label,url[,source]",
+                [this](const Settings& settings) { return train_model(settings, train_); });
+    train.add_option("file", train_.file, "The file, or - for standard input")->type_name("FILE")->required();
+    train.add_option("--out", train_.out, "Where to write the model (classifier.model in the data folder)")
+        ->type_name("FILE");
+    train
+        .add_option("--start", train_.start,
+                    "What to start from; auto corrects the shipped model unless the file is large")
+        ->check(CLI::IsMember({"auto", "scratch", "shipped"}))
+        ->capture_default_str();
+    train.add_option("--encoding", train_.encoding, "The file's encoding, if it has no byte-order mark")
+        ->type_name("NAME")
+        ->capture_default_str();
+  }
+
   Result<int> run_chosen() {
     for (char** variable = environ; *variable != nullptr; ++variable) sources_.variables.emplace_back(*variable);
     sources_.flags.insert(sources_.flags.end(), shorthands_.begin(), shorthands_.end());
@@ -160,6 +179,7 @@ class CommandLine {
   UserRequest user_;
   KeyRequest key_;
   ImportRequest import_;
+  TrainRequest train_;
   std::string format_ = "csv";
 };
 

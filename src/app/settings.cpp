@@ -181,6 +181,8 @@ std::span<const Setting> known_settings() {
       {"limits.reports", "10/1h", "Reports of abuse, for each address.", rate(&LimitSettings::reports)},
       {"limits.unknown_codes", "100/1m", "Unknown codes that an address may have looked up in the store.",
        rate(&LimitSettings::unknown_codes)},
+      {"abuse.model", "", "A file from `atajo abuse train`. By default, the data folder's, or else the shipped one.",
+       set(read_text, &S::classifier_model)},
       {"abuse.safe_browsing_key", "", "A key for Google Safe Browsing, which turns the check on.",
        set(read_service_key, &S::safe_browsing, &OutsideService::key)},
       {"abuse.safe_browsing_url", "https://safebrowsing.googleapis.com", "Where Safe Browsing is.",

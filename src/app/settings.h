@@ -59,6 +59,8 @@ struct Settings {
   OutsideService safe_browsing;
   OutsideService web_risk;
 
+  std::string classifier_model;
+
   std::string geo_database;
   std::uint64_t spool_size = 0;
   Retention retention;

@@ -50,6 +50,9 @@ class Classifier {
   /// shipped one.
   static Result<Classifier> open(const std::string& file, const std::string& data_folder);
 
+  /// Where in a data folder open() looks.
+  static std::string usual_file(const std::string& data_folder);
+
   explicit Classifier(std::shared_ptr<const UrlModel> model) : model_(std::move(model)) {}
 
   /// A few microseconds, whatever the URL's length. Names reserved by RFC 2606, private hosts and URLs without a host
