@@ -1,4 +1,4 @@
 atajo_library(accounts
   SOURCES accounts.cpp credentials.cpp limits.cpp passwords.cpp rate_limiter.cpp sessions.cpp user.cpp
   PUBLIC atajo::telemetry
-  PRIVATE PkgConfig::sodium)
+  PRIVATE ICU::uc PkgConfig::sodium)

@@ -14,8 +14,8 @@
 namespace atajo {
 
 /// Hashes passwords with Argon2id. A hash takes 64 MiB and a core, so few run at once and few callers may wait: any
-/// more get `unavailable` at once. A password is read in NFC and without white space at its ends, so that every
-/// keyboard, and a paste, give the same one. Safe to call from any thread.
+/// more get `unavailable` at once. A password is read in NFC, with one kind of space and none at its ends, so that
+/// every keyboard, and a paste, give the same one. Safe to call from any thread.
 class Passwords {
  public:
   static constexpr std::size_t shortest = 10;

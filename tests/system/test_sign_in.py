@@ -107,9 +107,10 @@ def test_a_poor_password_is_refused(admin, password):
     assert (*reply.problem, reply.json["field"]) == (400, "invalid_password", "password")
 
 
-def test_a_password_is_the_same_however_its_accents_are_composed(server, admin):
+def test_a_password_is_the_same_however_its_accents_and_spaces_are_typed(server, admin):
     user = new_user(admin, password=unicodedata.normalize("NFC", "mañana será otro día"))
-    Browser(server.url).sign_in(user["name"].upper(), unicodedata.normalize("NFD", "mañana será otro día ")).expect(201)
+    typed = unicodedata.normalize("NFD", "mañana\u00a0será otro día\u3000")
+    Browser(server.url).sign_in(user["name"].upper(), typed).expect(201)
 
 
 def test_an_unknown_name_gets_the_same_answer_and_work_as_a_wrong_password(server, admin, member):
