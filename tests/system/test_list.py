@@ -141,3 +141,11 @@ def test_an_admin_lists_everyones_links_with_their_owners(shared_site, server, a
     assert found(tag=word) == found(owner=owner["id"]) == [(code_of(owned), owner)]
     assert found(q=word, owner="anonymous", sort="clicks", sparkline=7) == [(code_of(nobodys), None)]
     assert admin.request("GET", "/api/v1/admin/links?owner=u_nobody").expect(400)["field"] == "owner"
+
+
+def test_sparklines_need_the_scope_for_analytics(owner, admin):
+    user = owner.shorten()["user_id"]
+    key = admin.request("POST", f"/api/v1/admin/users/{user}/keys", {"name": "lists", "scopes": ["links:read"]})
+    reader = owner.using(key.expect(201)["key"])
+    assert len(reader.codes()) == 1
+    assert reader.page(sparkline=7).problem == (403, "missing_scope")
