@@ -12,6 +12,7 @@ import history
 import links
 import lists
 import machine
+import screening
 import table
 from rig import Rig
 
@@ -22,6 +23,7 @@ SCENARIOS: dict[str, Callable[[Rig], list[table.Row]]] = {
     "memory": links.memory,
     "start": links.start,
     "creations": links.creations,
+    "screening": screening.screening,
     "spooled": clicks.spooled,
     "counted": clicks.counted,
     "sustained": clicks.sustained,

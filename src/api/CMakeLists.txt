@@ -28,6 +28,7 @@ atajo_library(assets SOURCES ${assets})
 
 atajo_library(api
   SOURCES
+    abuse_routes.cpp
     account_routes.cpp
     analytics_routes.cpp
     browser.cpp

@@ -28,8 +28,10 @@ Result<Creation> create_links(const LinkApi& api, const Call& call, const json::
 }
 
 json::object write_created(const LinkApi& api, const Created& created) {
-  // As it was when it was made, so that a replay gives the first answer even after the link has expired.
+  // As it was when it was made, so that a replay gives the first answer even after the link has expired or been
+  // blocked.
   json::object link = api.json.write(created.link, LinkTotals{}, created.link.created_at);
+  link["status"] = name_of(created.link.status);
   if (!created.manage_token.empty()) link["manage_token"] = created.manage_token;
   return link;
 }

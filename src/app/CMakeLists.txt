@@ -1,10 +1,12 @@
 atajo_library(app
   SOURCES
+    abuse_commands.cpp
     abuse_training.cpp
     account_commands.cpp
     click_pipeline.cpp
     commands.cpp
     core.cpp
+    defences.cpp
     demo.cpp
     demo_data.cpp
     demo_traffic.cpp

@@ -15,10 +15,10 @@
 #include "app/commands.h"
 #include "app/progress.h"
 #include "base/crypto.h"
+#include "base/csv_parser.h"
 #include "base/decoder.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "transfer/csv_parser.h"
 
 namespace atajo {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "app/core.h"
+#include "app/defences.h"
 #include "app/progress.h"
 #include "base/text.h"
 #include "jobs/worker_jobs.h"
@@ -22,7 +22,7 @@ Result<Account> owner_of_import(Accounts& accounts, const ImportRequest& request
   const Deadline deadline = deadline_in(command_time);
   const User user = request.dry_run ? TRY(accounts.find_user(request.user, deadline)).value_or(User{})
                                     : TRY(accounts.ensure_user(request.user, deadline));
-  return Account{.user_id = user.id, .workspace = user.workspace};
+  return Account{.user_id = user.id, .workspace = user.workspace, .trusted = user.trusted};
 }
 
 std::string summary(const ImportTally& tally, bool dry_run) {
@@ -59,7 +59,8 @@ Result<int> import_file(const Settings& settings, const ImportRequest& request) 
   const auto on_refusal = [&](std::size_t row, const Error& error) {
     progress.say(fmt::format("Row {}: {}", row, error.detail));
   };
-  Importer importer(core->links, core->destinations, core->clock,
+  const auto defences = TRY(Defences::open(settings, *core));
+  Importer importer(core->links, core->destinations, defences->screening, core->lists, core->clock,
                     {.owner = owner, .dry_run = request.dry_run, .on_refusal = on_refusal});
   Result<void> imported = importer.run(source, [&] {
     const std::string share = no_size || size == 0 ? "" : fmt::format("{}% ", 100 * source.bytes_read() / size);
@@ -78,6 +79,8 @@ Result<int> import_file(const Settings& settings, const ImportRequest& request) 
 
 Result<int> export_all(const Settings& settings, const std::string& format) {
   const auto core = TRY(open_existing_core(settings));
+  // The lists are part of a link's status.
+  TRY(Defences::open(settings, *core));
   Progress progress;
   std::size_t exported = 0;
   TRY(export_links(*core->stores.links, *core->stores.clicks, core->json,

@@ -29,8 +29,9 @@ Core::Core(const Settings& settings, Stores opened, const http::Endpoint& endpoi
             .signup = settings.signup}),
       stored_settings(settings, *stores.links, site),
       destinations(site, settings.more_schemes),
-      json(site, destinations, settings.rules),
-      cache(cache_bytes, metrics),
+      lists(metrics),
+      json(site, destinations, settings.rules, &lists),
+      cache(cache_bytes, metrics, &lists),
       links(*stores.links, cache, *stores.catalogue, clock, metrics),
       reports(*stores.reviews, links, site, clock, metrics),
       // A flood of sign-ins leaves most of the API's threads free.

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "abuse/lists.h"
 #include "abuse/reports.h"
 #include "accounts/accounts.h"
 #include "app/stored_settings.h"
@@ -34,6 +35,7 @@ struct Core {
   Site site;
   StoredSettings stored_settings;
   const DestinationPolicy destinations;
+  Lists lists;  ///< Empty until `Defences` loads it.
   const LinkJson json;
   LinkCache cache;
   LinkRepository links;

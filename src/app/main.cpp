@@ -5,6 +5,7 @@
 #include <functional>
 #include <iostream>
 
+#include "app/abuse_commands.h"
 #include "app/abuse_training.h"
 #include "app/account_commands.h"
 #include "app/commands.h"
@@ -38,7 +39,7 @@ class CommandLine {
     add_user();
     add_key();
     add_transfer();
-    add_training(*app_.add_subcommand("abuse", "Screen URLs, and review links")->require_subcommand(1));
+    add_abuse();
     command(app_, "settings", "Print every setting, with its default, as a configuration file",
             [](const Settings& /*settings*/) -> Result<int> {
               TRY(print(sample_configuration()));
@@ -147,6 +148,46 @@ class CommandLine {
         ->capture_default_str();
   }
 
+  void add_abuse() {
+    CLI::App& abuse = *app_.add_subcommand("abuse", "Screen URLs, and review links")->require_subcommand(1);
+    const auto add = [&](const std::string& name, const std::string& help, decltype(&score_urls) body) -> CLI::App& {
+      return command(abuse, name, help, [this, body](const Settings& settings) { return body(settings, abuse_); });
+    };
+    const auto add_limit = [this](CLI::App& app) {
+      app.add_option("--limit", abuse_.limit, "The most to print")
+          ->check(CLI::Range(1, 100'000))
+          ->capture_default_str();
+    };
+    CLI::App& score = add("score", "Read URLs, one a line, and print each one's verdict and score", score_urls);
+    score.add_option("file", abuse_.file, "The file; by default, standard input")->type_name("FILE");
+    score.add_flag("--explain", abuse_.explain, "Add the reasons");
+
+    CLI::App& block = add("block", "Add a domain, a URL prefix or a pattern to the blocklist", block_entry);
+    CLI::App& allow = add("allow", "Add one to the allowlist", allow_entry);
+    CLI::App& unlist = add("unlist", "Remove an entry, given its id or its value", unlist_entry);
+    for (CLI::App* app : {&block, &allow, &unlist}) {
+      app->add_option("value", abuse_.value, "Such as bad.example, https://example.com/bad or /pattern/")->required();
+      app->add_option("--kind", abuse_.kind, "domain, prefix or pattern; by default, what the value looks like");
+      if (app != &unlist) app->add_option("--note", abuse_.note, "Why");
+    }
+    add("lists", "Check the lists' files, and print the entries that admins added", show_lists);
+
+    CLI::App& queue = add("queue", "Print the review queue: code, status, score, reports, reasons and URL", show_queue);
+    queue.add_option("--state", abuse_.state, "open, held, flagged, reported, approved, blocked or decided")
+        ->capture_default_str();
+    add_limit(queue);
+    CLI::App& review = add("review", "Approve or block a link", review_link);
+    review.add_option("code", abuse_.value, "The link's code")->required();
+    review.add_option("action", abuse_.action, "approve, block, block_domain, suspend_owner or unblock")->required();
+    review.add_option("--domain", abuse_.domain, "For block_domain: the destination's host or one of its parents");
+    review.add_option("--note", abuse_.note, "Why it is blocked");
+    CLI::App& reports = add("reports", "Print visitors' reports: time, code, category, URL and comment", show_reports);
+    reports.add_option("code", abuse_.value, "Only this link's");
+    add_limit(reports);
+    add("decisions", "Print the reviews' decisions as a file to train on", show_decisions);
+    add_training(abuse);
+  }
+
   void add_training(CLI::App& abuse) {
     CLI::App& train =
         command(abuse, "train", "Train the classifier on a TSV or CSV file with the columns label,url[,source]",
@@ -179,6 +220,7 @@ class CommandLine {
   UserRequest user_;
   KeyRequest key_;
   ImportRequest import_;
+  AbuseRequest abuse_;
   TrainRequest train_;
   std::string format_ = "csv";
 };

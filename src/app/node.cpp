@@ -28,22 +28,25 @@ std::vector<api::HealthCheck> health_checks(const Stores& stores) {
       {.name = "accounts",
        .run = [&](Deadline deadline) { return reached(stores.accounts->find_credential("", deadline)); }},
       {.name = "clicks", .run = [&](Deadline deadline) { return reached(stores.clicks->complete_through(deadline)); }},
+      {.name = "reviews",
+       .run = [&](Deadline deadline) { return reached(stores.reviews->bookmark(ReviewFeed::changes, deadline)); }},
       {.name = "catalogue",
        .run = [&](Deadline deadline) { return reached(stores.catalogue->cursor(Feed::changes, deadline)); }}};
 }
 
 }  // namespace
 
-Node::Node(const Settings& settings, Stores stores, Listeners listeners, Metrics& metrics)
+Node::Node(const Settings& settings, Stores stores, Judges judges, Listeners listeners, Metrics& metrics)
     : settings_(settings),
       metrics_(metrics),
       core_(settings, std::move(stores), listeners.main->endpoint(),
             settings.roles.redirect ? settings.cache_memory : 0, metrics),
+      defences_(settings, core_, std::move(judges), metrics),
       sessions_(core_.accounts, *core_.stores.accounts, settings.session_lifetime, core_.clock, metrics),
       resolver_(*core_.stores.links, core_.cache, core_.clock, metrics, settings.fold_case),
       claims_(*core_.stores.links, core_.clock),
-      creator_(core_.links, claims_, settings.rules, core_.site, core_.clock, metrics),
-      links_(core_.links, *core_.stores.catalogue, settings.rules, core_.clock),
+      creator_(core_.links, claims_, settings.rules, core_.site, defences_.screening, core_.clock, metrics),
+      links_(core_.links, *core_.stores.catalogue, settings.rules, defences_.screening, core_.clock),
       limiter_(make_memory_limiter(core_.clock, metrics)),
       limits_(settings.limits, *limiter_, metrics),
       clicks_(settings, core_, metrics),
@@ -61,6 +64,7 @@ Node::Node(const Settings& settings, Stores stores, Listeners listeners, Metrics
 Result<void> Node::start() {
   proxies_ = TRY(TrustedProxies::parse(settings_.trusted_proxies, settings_.address_header));
   TRY(core_.stored_settings.refresh(deadline_in(10s)));
+  TRY(defences_.load());
   TRY(clicks_.start());
   TRY(start_jobs());
   if (settings_.roles.redirect)
@@ -82,7 +86,10 @@ std::string Node::setup_notice() {
       core_.site.get()->base, **token);
 }
 
-void Node::reload() { clicks_.reload(); }
+void Node::reload() {
+  defences_.files.reload();
+  clicks_.reload();
+}
 
 void Node::drain() {
   draining_ = true;
@@ -125,6 +132,7 @@ api::Gateway::Options Node::main_options() {
                                               .editor = core_.stored_settings,
                                               .has_admin = std::bind_front(&Accounts::has_admin, &core_.accounts)});
     api::add_admin_health_route(options.routes, metrics_, health_checks(core_.stores), core_.clock.now());
+    defences_.add_routes(options.routes);
     api::add_report_form_routes(options.routes, core_.reports, core_.site, metrics_);
     api::add_analytics_routes(options.routes, {.analytics = clicks_.analytics(), .links = links_});
     api::add_click_routes(options.routes, {.recorder = clicks_.recorder(),
@@ -154,6 +162,7 @@ Result<void> Node::start_jobs() {
     TRY(core_.stored_settings.refresh(deadline));
     return Next::rest;
   });
+  defences_.start_jobs(start);
   if (settings_.roles.redirect) {
     start("change_log", 100ms, TRY(follow_changes(store, core_.cache, core_.clock, metrics_, deadline_in(10s))));
     if (settings_.warm_cache) start("warming", 1s, warm_cache(store, core_.cache, core_.clock));

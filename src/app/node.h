@@ -10,6 +10,7 @@
 #include "api/service_routes.h"
 #include "app/click_pipeline.h"
 #include "app/core.h"
+#include "app/defences.h"
 #include "base/periodic.h"
 #include "links/creator.h"
 #include "links/link_service.h"
@@ -24,7 +25,7 @@ struct Listeners {
 /// One serving process: the parts that its roles need, wired together.
 class Node {
  public:
-  Node(const Settings& settings, Stores stores, Listeners listeners, Metrics& metrics);
+  Node(const Settings& settings, Stores stores, Judges judges, Listeners listeners, Metrics& metrics);
 
   /// Starts the background jobs, then answers requests.
   Result<void> start();
@@ -48,6 +49,7 @@ class Node {
   std::atomic<bool> draining_ = false;
 
   Core core_;
+  Defences defences_;
   Sessions sessions_;
   Resolver resolver_;
   Claims claims_;

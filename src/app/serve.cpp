@@ -87,7 +87,8 @@ Result<int> serve(const Settings& settings, std::string_view notice) {
 
   const std::string hello = greeting(settings, listeners);
   Stores stores = TRY(Stores::open(settings, metrics));
-  Node node(settings, std::move(stores), std::move(listeners), metrics);
+  Judges judges = TRY(Judges::open(settings, metrics));
+  Node node(settings, std::move(stores), std::move(judges), std::move(listeners), metrics);
   TRY(node.start());
   std::ignore = print(hello + node.setup_notice() + std::string(notice));
 

@@ -72,6 +72,17 @@ Result<log::Level> read_level(std::string_view text) {
   return static_cast<log::Level>(TRY(choice(text, {"debug", "info", "warning", "error"})));
 }
 
+Result<ClassifierPower> read_power(std::string_view text) {
+  return static_cast<ClassifierPower>(TRY(choice(text, {"hold", "flag", "off"})));
+}
+
+auto set_files(std::vector<std::string> AbuseSettings::* files) {
+  return [=](Settings& settings, const Values& paths) -> Result<void> {
+    settings.abuse.*files = paths;
+    return {};
+  };
+}
+
 Result<void> set_roles(Settings& settings, const Values& names) {
   constexpr std::array roles{&Roles::redirect, &Roles::api, &Roles::worker, &Roles::analytics};
   if (names.empty()) return invalid("invalid_setting", "Name at least one role: redirect, api, worker or analytics.");
@@ -183,6 +194,14 @@ std::span<const Setting> known_settings() {
        rate(&LimitSettings::unknown_codes)},
       {"abuse.model", "", "A file from `atajo abuse train`. By default, the data folder's, or else the shipped one.",
        set(read_text, &S::classifier_model)},
+      {"abuse.blocklists", "", "Files of domains, URLs and patterns to block.", set_files(&AbuseSettings::blocklists),
+       true},
+      {"abuse.allowlists", "", "Files of those that are never suspicious.", set_files(&AbuseSettings::allowlists),
+       true},
+      {"abuse.classifier", "hold", "The most that the classifier may do: `hold`, `flag` or `off`.",
+       set(read_power, &S::abuse, &AbuseSettings::classifier)},
+      {"abuse.rescreen_interval", "1d", "How often every link is screened again.",
+       set(parse_duration, &S::abuse, &AbuseSettings::rescreen_interval)},
       {"abuse.safe_browsing_key", "", "A key for Google Safe Browsing, which turns the check on.",
        set(read_service_key, &S::safe_browsing, &OutsideService::key)},
       {"abuse.safe_browsing_url", "https://safebrowsing.googleapis.com", "Where Safe Browsing is.",

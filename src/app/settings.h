@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "abuse/abuse_settings.h"
 #include "accounts/limits.h"
 #include "clicks/retention.h"
 #include "clicks/store.h"
@@ -56,6 +57,7 @@ struct Settings {
   Duration session_lifetime{};
   LimitSettings limits;
 
+  AbuseSettings abuse;
   OutsideService safe_browsing;
   OutsideService web_risk;
 

@@ -53,6 +53,7 @@ Result<void> Claims::Turn::load(Deadline deadline) {
   // The key itself is not stored, so the store alone doesn't reveal the manage tokens that come from the seed.
   claim_.seed = digest({reader.text(), key_.key});
   claim_.time = reader.time();
+  if (!reader.done()) claim_.findings = reader.text();
   if (!readable || !reader.ok()) return unavailable("An idempotency claim is damaged, or needs a newer Atajo.");
   if (request != key_.request) {
     return fail(Error::Kind::mismatch, "idempotency_mismatch",
@@ -61,8 +62,9 @@ Result<void> Claims::Turn::load(Deadline deadline) {
   return {};
 }
 
-Result<void> Claims::Turn::secure(Deadline deadline) {
+Result<void> Claims::Turn::secure(Deadline deadline, std::string_view findings) {
   if (claim_.replay) return {};
+  if (!findings.empty()) ByteWriter(record_.body).text(findings);
   const Change change{.record = record_, .at = claim_.time};
   const auto write = record_.version == 1 ? &LinkStore::insert : &LinkStore::replace;
   if (TRY(settle(claims_.store_, write, {&change, 1}, deadline)).front() == Outcome::refused) return in_flight();

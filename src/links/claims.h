@@ -21,7 +21,8 @@ struct IdempotencyKey {
 struct Claim {
   std::string seed;  ///< Codes and tokens are derived from it.
   Time time;
-  bool replay = false;  ///< Whether an earlier request made the claim.
+  bool replay = false;   ///< Whether an earlier request made the claim.
+  std::string findings;  ///< What that request gave to secure().
 };
 
 /// Makes a request safe to repeat. Its claim is stored before its writes, so a retry, even after a crash or on another
@@ -42,7 +43,8 @@ class Claims {
     [[nodiscard]] const Claim& claim() const { return claim_; }
 
     /// Call it before the first write. If another node claimed the key meanwhile, this request is a conflict.
-    Result<void> secure(Deadline deadline);
+    /// `findings` is whatever else a replay could not work out again.
+    Result<void> secure(Deadline deadline, std::string_view findings = {});
 
    private:
     friend class Claims;

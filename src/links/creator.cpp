@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/bytes.h"
 #include "base/crypto.h"
+#include "links/link_format.h"
 #include "links/manage_token.h"
 
 namespace atajo {
@@ -21,14 +23,25 @@ LinkRepository::New name_link(Created& created, const Claim& claim, std::size_t 
   return {.link = link, .token = static_cast<Token>(digest_number({"token", seed}))};
 }
 
+/// Only those with something to say, each after its place in the request.
+void write_verdict(std::string& findings, std::size_t place, const Verdict& verdict) {
+  if (verdict == Verdict()) return;
+  ByteWriter(findings)
+      .number(place)
+      .text(verdict.refusal)
+      .number(verdict.hold ? 1 : 0)
+      .text(encode_marks(verdict.marks));
+}
+
 }  // namespace
 
 LinkCreator::LinkCreator(LinkRepository& links, Claims& claims, const LinkRules& rules, const Site& site,
-                         const Clock& clock, Metrics& metrics)
+                         Screen& screen, const Clock& clock, Metrics& metrics)
     : links_(links),
       claims_(claims),
       rules_(rules),
       site_(site),
+      screen_(screen),
       clock_(clock),
       created_(metrics.counter("atajo_links_created_total", "Links made through the API.")),
       collisions_(metrics.counter("atajo_code_collisions_total", "Generated codes that were already taken.")) {}
@@ -50,7 +63,9 @@ Result<Creation> LinkCreator::create(const Caller& caller, std::span<const Resul
   if (valid == 0) return creation;
   if (!claim.replay) TRY(admit(valid));
 
-  if (turn) TRY(turn->secure(deadline));
+  const std::string findings = screen(caller, claim, creation.results, deadline);
+  if (std::ranges::none_of(creation.results, &Result<Created>::has_value)) return creation;
+  if (turn) TRY(turn->secure(deadline, findings));
   TRY(insert(caller, claim, creation.results, deadline));
   if (claim.replay) TRY(announce_again(creation.results, deadline));
   return creation;
@@ -69,6 +84,32 @@ Result<Created> LinkCreator::prepare(const Caller& caller, const Result<Draft>& 
   }
   TRY(rules_.apply(draft->fields, caller, time, link));
   return Created{.link = std::move(link)};
+}
+
+/// The verdicts go into the claim, since lists, the reputation service and the creator's conduct all change, and a
+/// replay must make the links that the first request did.
+std::string LinkCreator::screen(const Caller& caller, const Claim& claim, Results& results, Deadline deadline) {
+  std::string findings = claim.findings;
+  if (!claim.replay) {
+    std::vector<std::string_view> destinations;
+    for (const Result<Created>& result : results) {
+      if (result) destinations.emplace_back(result->link.destination);
+    }
+    const std::vector<Verdict> verdicts = screen_.judge(caller, destinations, Screen::Occasion::creation, deadline);
+    auto verdict = verdicts.begin();
+    for (std::size_t place = 0; place < results.size(); ++place) {
+      if (results[place]) write_verdict(findings, place, *verdict++);
+    }
+  }
+  for (ByteReader reader(findings); !reader.done();) {
+    const std::size_t place = reader.number();
+    const Verdict verdict{
+        .refusal = std::string(reader.text()), .hold = reader.number() != 0, .marks = decode_marks(reader.text())};
+    if (place >= results.size() || !results[place]) continue;
+    if (const Result<void> applied = verdict.apply(results[place]->link); !applied)
+      results[place] = Failure(applied.error());
+  }
+  return findings;
 }
 
 Result<void> LinkCreator::insert(const Caller& caller, const Claim& claim, Results& results, Deadline deadline) {

@@ -8,6 +8,7 @@
 #include "links/claims.h"
 #include "links/repository.h"
 #include "links/rules.h"
+#include "links/screen.h"
 #include "links/site.h"
 
 namespace atajo {
@@ -29,8 +30,8 @@ class LinkCreator {
   /// replay.
   using Admit = FunctionRef<Result<void>(std::size_t links)>;
 
-  LinkCreator(LinkRepository& links, Claims& claims, const LinkRules& rules, const Site& site, const Clock& clock,
-              Metrics& metrics);
+  LinkCreator(LinkRepository& links, Claims& claims, const LinkRules& rules, const Site& site, Screen& screen,
+              const Clock& clock, Metrics& metrics);
 
   /// Each draft succeeds or fails alone; one that is already an error keeps its place. The call as a whole fails
   /// only when the caller may not create, misuses a key, is not admitted, or the store fails.
@@ -41,6 +42,7 @@ class LinkCreator {
   using Results = std::vector<Result<Created>>;
 
   [[nodiscard]] Result<Created> prepare(const Caller& caller, const Result<Draft>& draft, Time time) const;
+  std::string screen(const Caller& caller, const Claim& claim, Results& results, Deadline deadline);
   Result<void> insert(const Caller& caller, const Claim& claim, Results& results, Deadline deadline);
   Result<void> announce_again(const Results& results, Deadline deadline);
 
@@ -48,6 +50,7 @@ class LinkCreator {
   Claims& claims_;
   const LinkRules rules_;
   const Site& site_;
+  Screen& screen_;
   const Clock& clock_;
   Counter& created_;
   Counter& collisions_;

@@ -62,8 +62,8 @@ json::value text_or_null(std::string_view text) { return text.empty() ? json::va
 
 }  // namespace
 
-LinkJson::LinkJson(const Site& site, DestinationPolicy destinations, const LinkRules& rules)
-    : site_(site), destinations_(std::move(destinations)), rules_(rules) {}
+LinkJson::LinkJson(const Site& site, DestinationPolicy destinations, const LinkRules& rules, const Bars* bars)
+    : site_(site), destinations_(std::move(destinations)), rules_(rules), bars_(bars) {}
 
 std::string LinkJson::short_url(const LinkKey& key) const { return site_.get()->base + percent_encoded(key.code, "/"); }
 
@@ -74,7 +74,7 @@ json::object LinkJson::write(const Link& link, const std::optional<LinkTotals>& 
   out["short_url"] = short_url(link.key);
   out["long_url"] = link.destination;
   out["custom_alias"] = text_or_null(link.custom ? link.key.code : "");
-  out["status"] = name_of(link.status_at(now));
+  out["status"] = name_of(status(link, now));
   out["title"] = text_or_null(link.title);
   out["tags"] = json::array(link.tags.begin(), link.tags.end());
   out["redirect_status"] = link.redirect_status;

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/json.h"
+#include "links/bars.h"
 #include "links/rules.h"
 
 namespace atajo {
@@ -11,7 +12,12 @@ namespace atajo {
 /// A link as programs see it, in the API and in exports. Safe to call from any thread.
 class LinkJson {
  public:
-  LinkJson(const Site& site, DestinationPolicy destinations, const LinkRules& rules);
+  LinkJson(const Site& site, DestinationPolicy destinations, const LinkRules& rules, const Bars* bars = nullptr);
+
+  /// As a visitor would find it.
+  [[nodiscard]] Status status(const Link& link, Time now) const {
+    return status_under(bar_of(link, bars_), link.status_at(now));
+  }
 
   [[nodiscard]] std::string short_url(const LinkKey& key) const;
 
@@ -29,6 +35,7 @@ class LinkJson {
   const Site& site_;
   DestinationPolicy destinations_;
   LinkRules rules_;
+  const Bars* bars_;
 };
 
 }  // namespace atajo

@@ -25,7 +25,10 @@ Result<Link> LinkService::get(const Caller& caller, const LinkKey& key, Deadline
 Result<Link> LinkService::edit(const Caller& caller, const LinkKey& key, const Edit& edit, Deadline deadline) {
   return modify_own(caller, key, deadline, [&](Link& link) -> Result<void> {
     if (link.status == Status::deleted) return link_deleted();
-    return rules_.apply(edit, caller, clock_.now(), link);
+    const Link before = link;
+    TRY(rules_.apply(edit, caller, clock_.now(), link));
+    if (link.destination == before.destination) return {};
+    return screen_.judge_edit(caller, before, link.destination, deadline).apply(link);
   });
 }
 

@@ -8,6 +8,7 @@
 #include "links/catalogue.h"
 #include "links/repository.h"
 #include "links/rules.h"
+#include "links/screen.h"
 
 namespace atajo {
 
@@ -19,8 +20,8 @@ struct LinkPage {
 /// What owners do with the links they have. Safe to call from any thread.
 class LinkService {
  public:
-  LinkService(LinkRepository& links, Catalogue& catalogue, const LinkRules& rules, const Clock& clock)
-      : links_(links), catalogue_(catalogue), rules_(rules), clock_(clock) {}
+  LinkService(LinkRepository& links, Catalogue& catalogue, const LinkRules& rules, Screen& screen, const Clock& clock)
+      : links_(links), catalogue_(catalogue), rules_(rules), screen_(screen), clock_(clock) {}
 
   /// The link that a manage token is the key to.
   Result<LinkKey> authenticate(std::string_view token, Deadline deadline);
@@ -51,6 +52,7 @@ class LinkService {
   LinkRepository& links_;
   Catalogue& catalogue_;
   const LinkRules rules_;
+  Screen& screen_;
   const Clock& clock_;
 };
 

@@ -1,4 +1,3 @@
 atajo_library(transfer
-  SOURCES csv_parser.cpp csv_source.cpp exporter.cpp importer.cpp layout.cpp
-  PUBLIC atajo::clicks atajo::links
-  PRIVATE ${CSV_LIBRARY})
+  SOURCES csv_source.cpp exporter.cpp importer.cpp layout.cpp
+  PUBLIC atajo::clicks atajo::links)

@@ -22,7 +22,7 @@ Result<void> export_links(LinkStore& store, ClickStore& clicks, const LinkJson& 
     for (const Record& record : page.records) links.push_back(TRY(decode_link(record)));
     if (format == ExportFormat::csv) {
       for (const Link& link : links) {
-        append_csv_row(text, {link.key.code, link.destination, name_of(link.status_at(now)),
+        append_csv_row(text, {link.key.code, link.destination, name_of(json.status(link, now)),
                               link.expires_at ? format_time(*link.expires_at) : ""});
       }
     } else {

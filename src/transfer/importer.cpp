@@ -29,9 +29,14 @@ Error taken(const Link& link, std::string_view how) {
 
 }  // namespace
 
-Importer::Importer(LinkRepository& links, const DestinationPolicy& destinations, const Clock& clock,
-                   ImportOptions options)
-    : links_(links), destinations_(destinations), clock_(clock), options_(std::move(options)) {}
+Importer::Importer(LinkRepository& links, const DestinationPolicy& destinations, Screen& screen, const Bars& bars,
+                   const Clock& clock, ImportOptions options)
+    : links_(links),
+      destinations_(destinations),
+      screen_(screen),
+      bars_(bars),
+      clock_(clock),
+      options_(std::move(options)) {}
 
 Result<void> Importer::run(CsvSource& source, FunctionRef<void()> on_progress) {
   while (!source.done()) {
@@ -63,13 +68,37 @@ Result<Link> Importer::to_link(const Result<ImportRow>& row) const {
   return link;
 }
 
+/// A row that won't redirect goes in unscreened, so that its code stays taken and an export can be imported whole. If
+/// it is ever revived, the lists still apply to each visit.
+std::vector<Result<Link>> Importer::screened_links(const std::vector<NumberedRow>& rows, Deadline deadline) {
+  const auto is_live = [](const Result<Link>& link) { return link && link->status == Status::active; };
+  std::vector<Result<Link>> links;
+  std::vector<std::string_view> destinations;
+  links.reserve(rows.size());
+  for (const NumberedRow& row : rows) {
+    if (const Result<Link>& link = links.emplace_back(to_link(row.row)); is_live(link))
+      destinations.emplace_back(link->destination);
+  }
+  const std::vector<Verdict> verdicts =
+      screen_.judge({.account = options_.owner}, destinations, Screen::Occasion::import, deadline);
+  auto verdict = verdicts.begin();
+  for (Result<Link>& link : links) {
+    if (!is_live(link)) continue;
+    if (const Result<void> applied = verdict++->apply(*link); !applied) link = Failure(applied.error());
+  }
+  return links;
+}
+
 Result<void> Importer::store(const std::vector<NumberedRow>& rows) {
+  const Deadline deadline = deadline_in(batch_time);
+  std::vector<Result<Link>> screened = screened_links(rows, deadline);
   std::vector<LinkRepository::New> links;
   std::vector<std::size_t> numbers;
   std::vector<std::pair<std::size_t, Error>> refusals;
   const std::uint64_t first_token = random_number();
-  for (const auto& [number, row] : rows) {
-    if (Result<Link> link = to_link(row)) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::size_t number = rows[i].number;
+    if (Result<Link>& link = screened[i]) {
       links.push_back({.link = std::move(*link), .token = static_cast<Token>(first_token + number)});
       numbers.push_back(number);
     } else {
@@ -77,7 +106,6 @@ Result<void> Importer::store(const std::vector<NumberedRow>& rows) {
     }
   }
 
-  const Deadline deadline = deadline_in(batch_time);
   const Holders holders = TRY(options_.dry_run ? rehearse(links, deadline) : insert(links, deadline));
   for (std::size_t i = 0; i < links.size(); ++i) {
     const Link& link = links[i].link;
@@ -86,7 +114,7 @@ Result<void> Importer::store(const std::vector<NumberedRow>& rows) {
       ++tally_.imported;
     } else if (holder->destination_hash != holder_of(link).destination_hash) {
       refusals.emplace_back(numbers[i], taken(link, "already leads somewhere else"));
-    } else if (holder->active && link.status != Status::active) {
+    } else if (holder->active && link.status != Status::active && !link.marks.flagged) {
       refusals.emplace_back(numbers[i],
                             taken(link, fmt::format("is {} in the file but active here", name_of(link.status))));
     } else {
@@ -102,7 +130,7 @@ Result<void> Importer::store(const std::vector<NumberedRow>& rows) {
 
 Importer::Holder Importer::holder_of(const Link& link) const {
   return {.destination_hash = digest_number({link.destination}),
-          .active = link.status_at(clock_.now()) == Status::active};
+          .active = link.status_at(clock_.now()) == Status::active && bar_of(link, &bars_) == Bar::none};
 }
 
 Result<Importer::Holders> Importer::insert(const std::vector<LinkRepository::New>& links, Deadline deadline) {

@@ -9,6 +9,7 @@
 
 #include "links/destination.h"
 #include "links/repository.h"
+#include "links/screen.h"
 #include "transfer/csv_source.h"
 
 namespace atajo {
@@ -29,7 +30,8 @@ struct ImportOptions {
 /// so an interrupted import is simply run again. The change log carries the links to caches and the catalogue.
 class Importer {
  public:
-  Importer(LinkRepository& links, const DestinationPolicy& destinations, const Clock& clock, ImportOptions options);
+  Importer(LinkRepository& links, const DestinationPolicy& destinations, Screen& screen, const Bars& bars,
+           const Clock& clock, ImportOptions options);
 
   /// Fails when the file or the store does. The rows before the fault are in, and in the tally.
   Result<void> run(CsvSource& source, FunctionRef<void()> on_progress);
@@ -38,6 +40,7 @@ class Importer {
 
  private:
   [[nodiscard]] Result<Link> to_link(const Result<ImportRow>& row) const;
+  std::vector<Result<Link>> screened_links(const std::vector<NumberedRow>& rows, Deadline deadline);
   Result<void> store(const std::vector<NumberedRow>& rows);
 
   /// As much of the link that has a code as tells whether a row is already there. Whose it is doesn't matter: an export
@@ -55,6 +58,8 @@ class Importer {
 
   LinkRepository& links_;
   const DestinationPolicy& destinations_;
+  Screen& screen_;
+  const Bars& bars_;
   const Clock& clock_;
   const ImportOptions options_;
   ImportTally tally_;

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/csv_parser.h"
 #include "base/result.h"
-#include "transfer/csv_parser.h"
 
 namespace atajo {
 

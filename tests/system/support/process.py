@@ -21,7 +21,7 @@ from support.waiting import eventually
 
 BINARY = Path(os.environ.get("ATAJO_BINARY", ROOT / "build" / "release" / "atajo")).resolve()
 FREE_PORTS = ("--listen", "127.0.0.1:0", "--set", "server.ops_listen=127.0.0.1:0")
-DATABASES = ("links.db", "accounts.db", "catalogue.db", "clicks.db")
+DATABASES = ("links.db", "accounts.db", "catalogue.db", "clicks.db", "reviews.db")
 
 
 def environment(extra):

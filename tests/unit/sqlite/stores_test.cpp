@@ -4,6 +4,7 @@
 #include "contracts/account_store_contract.h"
 #include "contracts/catalogue_contract.h"
 #include "contracts/link_store_contract.h"
+#include "contracts/review_store_contract.h"
 
 namespace atajo::testing {
 namespace {
@@ -16,6 +17,7 @@ Result<std::unique_ptr<Catalogue>> open_cramped_catalogue(const std::string& fol
 INSTANTIATE_TEST_SUITE_P(Sqlite, LinkStoreContract, ::testing::Values(sqlite::open_link_store));
 INSTANTIATE_TEST_SUITE_P(Sqlite, CatalogueContract, ::testing::Values(sqlite::open_catalogue, open_cramped_catalogue));
 INSTANTIATE_TEST_SUITE_P(Sqlite, AccountStoreContract, ::testing::Values(sqlite::open_account_store));
+INSTANTIATE_TEST_SUITE_P(Sqlite, ReviewStoreContract, ::testing::Values(sqlite::open_review_store));
 
 TEST(SqliteLinkStore, FreesTheSpaceOfOldClaimsAndChanges) {
   const Scratch folder;

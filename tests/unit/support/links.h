@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <map>
 
 #include "backends/sqlite/stores.h"
 #include "links/creator.h"
@@ -74,6 +75,25 @@ inline const DestinationPolicy& usual_destinations() {
 
 inline Edit to(std::string_view url) { return {.destination = must(usual_destinations().read(url))}; }
 
+/// Gives the verdict that a test has set for a destination, and allows any other.
+class ScriptedScreen final : public Screen {
+ public:
+  std::map<std::string, Verdict, std::less<>> verdicts;
+
+  std::vector<Verdict> judge(const Caller& caller, std::span<const std::string_view> destinations,
+                             Occasion /*occasion*/, Deadline deadline) override {
+    std::vector<Verdict> found;
+    for (const std::string_view destination : destinations)
+      found.push_back(judge_edit(caller, {}, destination, deadline));
+    return found;
+  }
+  Verdict judge_edit(const Caller& /*caller*/, const Link& /*before*/, std::string_view destination,
+                     Deadline /*deadline*/) override {
+    const auto found = verdicts.find(destination);
+    return found == verdicts.end() ? Verdict() : found->second;
+  }
+};
+
 /// The links domain of one process. Several can share a folder.
 struct LinkNode {
   LinkNode(const Scratch& folder, const Clock& time)
@@ -115,8 +135,9 @@ struct LinkNode {
   LinkRepository repository{store, cache, *catalogue, clock, metrics};
   Resolver resolver{store, cache, clock, metrics, true};
   Claims claims{store, clock};
-  LinkCreator creator{repository, claims, {}, usual_site(), clock, metrics};
-  LinkService service{repository, *catalogue, {}, clock};
+  ScriptedScreen screen;
+  LinkCreator creator{repository, claims, {}, usual_site(), screen, clock, metrics};
+  LinkService service{repository, *catalogue, {}, screen, clock};
 };
 
 /// Two processes on one store.

@@ -1,4 +1,4 @@
-#include "transfer/csv_parser.h"
+#include "base/csv_parser.h"
 
 #include <csv.h>
 #include <fmt/core.h>

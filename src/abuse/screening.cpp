@@ -1,0 +1,143 @@
+#include "abuse/screening.h"
+
+#include <cmath>
+
+#include "accounts/limits.h"
+
+namespace atajo {
+namespace {
+
+constexpr std::array<std::string_view, 4> verdict_names{"allow", "flag", "hold", "refuse"};
+
+constexpr std::string_view listed_refusal =
+    "That URL is on this service's blocklist, so it can't be shortened. If that is a mistake, tell the service's "
+    "operator.";
+
+constexpr std::array<Classifier::Reason, 7> other_reasons{{
+    {.code = "reported", .text = "Visitors reported it."},
+    {.code = "imported_held", .text = "It was imported as held."},
+    {.code = "was_blocked", .text = "Its destination was changed after the one before had been blocked."},
+    {.code = "social_engineering", .text = "Google lists it as a suspected deceptive site."},
+    {.code = "malware", .text = "Google lists it as a site that may install malware."},
+    {.code = "unwanted_software", .text = "Google lists it as a site that may install unwanted software."},
+    {.code = "harmful_app", .text = "Google lists it as a site that may offer harmful apps."},
+}};
+
+std::size_t place_of(const Verdict& verdict) {
+  if (!verdict.refusal.empty()) return 3;
+  if (verdict.hold) return 2;
+  return verdict.marks.flagged ? 1 : 0;
+}
+
+bool is_trusted(const Caller& caller) { return caller.account && caller.account->trusted; }
+
+}  // namespace
+
+Screening::Screening(const Lists& lists, Classifier classifier, ClassifierPower power, Reputation* reputation,
+                     const Clock& clock, Metrics& metrics)
+    : lists_(lists),
+      classifier_(std::move(classifier)),
+      power_(power),
+      reputation_(reputation),
+      behaviour_(clock, metrics),
+      microseconds_(metrics.counter("atajo_screening_microseconds_total",
+                                    "Time spent screening destinations, waits for the reputation service included.")) {
+  for (std::size_t place = 0; place < verdicts_.size(); ++place) {
+    verdicts_.at(place) = &metrics.counter("atajo_screenings_total", "Destinations screened, by verdict.",
+                                           {{"verdict", std::string(verdict_names.at(place))}});
+  }
+}
+
+std::vector<Verdict> Screening::judge(const Caller& caller, std::span<const std::string_view> destinations,
+                                      Occasion occasion, Deadline deadline) {
+  const Deadline began = deadline_in(0s);
+  const bool trusted = is_trusted(caller);
+  const std::string creator = caller.account ? caller.account->user_id : client_key(caller.address);
+  // The few in a hundred that the classifier flags wrongly would bury the queue under a trusted owner's old links.
+  Terms terms{.classify = occasion == Occasion::creation || !trusted, .may_hold = !trusted};
+  if (occasion == Occasion::creation) terms.creator = {.key = creator, .trusted = trusted};
+
+  std::vector<Verdict> verdicts;
+  verdicts.reserve(destinations.size());
+  for (Assessment& assessment : assess(destinations, terms, std::min(deadline, began + Reputation::budget))) {
+    verdicts_.at(place_of(assessment.verdict))->add();
+    verdicts.push_back(std::move(assessment.verdict));
+  }
+  microseconds_.add(static_cast<std::uint64_t>(std::chrono::round<Duration>(deadline_in(0s) - began).count()));
+  return verdicts;
+}
+
+Verdict Screening::judge_edit(const Caller& caller, const Link& before, std::string_view destination,
+                              Deadline deadline) {
+  Verdict verdict = std::move(judge(caller, {&destination, 1}, Occasion::creation, deadline).front());
+  const Bar bar = bar_of(before, &lists_);
+  if (bar == Bar::none) return verdict;
+  // An admin's block is on the link, and the service's stands until it has passed the new destination.
+  if (bar == Bar::admin || (is_reputation(bar) && verdict.marks.check_owed)) verdict.marks.bar = bar;
+  if (bar == Bar::admin || caller.is_admin()) return verdict;
+
+  // Otherwise a code that is out in a thousand messages could hop from one listed site to the next.
+  verdict.hold = verdict.hold || !is_trusted(caller);
+  verdict.marks.flagged = true;
+  verdict.marks.reasons.emplace_back("was_blocked");
+  return verdict;
+}
+
+std::vector<Screening::Assessment> Screening::assess(std::span<const std::string_view> destinations,
+                                                     Deadline deadline) {
+  return assess(destinations, Terms(), deadline);
+}
+
+std::vector<Screening::Assessment> Screening::assess(std::span<const std::string_view> destinations, const Terms& terms,
+                                                     Deadline deadline) {
+  std::vector<Assessment> assessments(destinations.size());
+  std::vector<std::string_view> unlisted;
+  std::vector<Assessment*> waiting;
+  for (std::size_t i = 0; i < destinations.size(); ++i) {
+    const Lists::Answer answer = lists_.find(destinations[i]);
+    if (answer == Lists::Answer::blocked)
+      assessments[i] = {.verdict = {.refusal = std::string(listed_refusal)}, .score = 1};
+    if (answer != Lists::Answer::unlisted) continue;
+    if (terms.classify && power_ != ClassifierPower::off) classify(destinations[i], terms, assessments[i]);
+    if (reputation_ == nullptr) continue;
+    unlisted.push_back(destinations[i]);
+    waiting.push_back(&assessments[i]);
+  }
+  if (unlisted.empty()) return assessments;
+
+  const std::vector<Standing> standings = reputation_->judge(unlisted, deadline);
+  for (std::size_t i = 0; i < waiting.size(); ++i) {
+    waiting[i]->verdict.marks.check_owed = standings[i].kind == Standing::Kind::unknown;
+    if (standings[i].kind == Standing::Kind::threat)
+      *waiting[i] = {.verdict = {.refusal = advisory(standings[i].threat)}, .score = 1};
+  }
+  return assessments;
+}
+
+void Screening::classify(std::string_view destination, const Terms& terms, Assessment& assessment) {
+  const Result<Url> url = Url::parse(destination);
+  if (!url) return;
+  const Conduct conduct = terms.creator ? behaviour_.record(*terms.creator, *url) : Conduct();
+  const Rating rating = classifier_.rate(*url, conduct);
+  assessment.score = rating.score;
+  if (rating.level == Rating::Level::allow) return;
+
+  Verdict& verdict = assessment.verdict;
+  verdict.hold = rating.level == Rating::Level::hold && terms.may_hold && power_ == ClassifierPower::hold;
+  verdict.marks.flagged = true;
+  verdict.marks.score = static_cast<std::uint16_t>(std::lround(1000 * rating.score));
+  for (const Classifier::Reason& reason : classifier_.explain(*url, conduct))
+    verdict.marks.reasons.emplace_back(reason.code);
+}
+
+std::string_view name_of(const Verdict& verdict) { return verdict_names.at(place_of(verdict)); }
+
+std::string_view reason_text(std::string_view code) {
+  for (const auto reasons : {std::span<const Classifier::Reason>(other_reasons), Classifier::known_reasons()}) {
+    const auto found = std::ranges::find(reasons, code, &Classifier::Reason::code);
+    if (found != reasons.end()) return found->text;
+  }
+  return "A newer Atajo gave this reason.";
+}
+
+}  // namespace atajo

@@ -1,0 +1,197 @@
+#include "jobs/abuse_jobs.h"
+
+#include "abuse/reviews.h"
+#include "base/bytes.h"
+#include "jobs/log_follower.h"
+
+namespace atajo {
+namespace {
+
+constexpr std::size_t most_flagged = 100'000;
+constexpr std::size_t most_rechecks = 100'000;
+constexpr std::size_t rechecks_a_step = 200;
+constexpr Duration recheck_time = 3s;
+constexpr Duration recheck_pause = 3s;
+
+Counter& overflow_counter(Metrics& metrics, const std::string& queue) {
+  return metrics.counter("atajo_abuse_queue_overflows_total", "Links left out of a queue because it was full.",
+                         {{"queue", queue}});
+}
+
+/// What the link should have noted of the lists. An allowlist overrules the reputation service.
+Bar bar_to_note(const Link& link, const Lists& lists) {
+  if (link.status == Status::deleted) return link.marks.bar;
+  if (is_reputation(link.marks.bar) && lists.find(link.destination) != Lists::Answer::allowed) return link.marks.bar;
+  return lists.bar(link.key.domain, link.key.code, link.destination);
+}
+
+/// A link that another writer has changed meanwhile is left to the next sweep.
+Result<void> note_bars(const AbuseWork& work, std::span<const Link> links, Deadline deadline) {
+  const auto stale = [&](const Link& link) { return bar_to_note(link, work.lists) != link.marks.bar; };
+  if (std::ranges::none_of(links, stale)) return {};
+  // A link may show a block that this process has yet to hear of.
+  TRY(work.blocks.catch_up(deadline));
+  std::vector<LinkRepository::Revision> revisions;
+  for (const Link& link : links) {
+    if (!stale(link)) continue;
+    revisions.push_back({.before = link, .after = link});
+    revisions.back().after.marks.bar = bar_to_note(link, work.lists);
+  }
+  TRY(work.links.replace(std::move(revisions), "worker", deadline));
+  return {};
+}
+
+/// A walk over every link, which survives restarts.
+struct Sweep {
+  static constexpr std::uint64_t format = 1;
+
+  /// A bookmark that can't be read only costs a walk.
+  static Result<Sweep> load(ReviewStore& store, ReviewFeed feed, Deadline deadline) {
+    const std::string bytes = TRY(store.bookmark(feed, deadline));
+    ByteReader reader(bytes);
+    Sweep sweep{.feed = feed};
+    if (reader.number() != format) return sweep;
+    sweep.occasion = reader.number();
+    if (!reader.done()) sweep.cursor = reader.text();
+    return sweep;
+  }
+
+  /// Shows `take` the next page, and keeps the place after it.
+  Result<void> step(const AbuseWork& work, std::size_t page_size, Deadline deadline,
+                    FunctionRef<Result<void>(std::span<const Link>)> take) {
+    const RecordPage page = TRY(work.store.scan(RecordKind::link, cursor.value_or(""), page_size, deadline));
+    TRY(take(readable_links(page.records)));
+    work.metrics.counter("atajo_links_swept_total", "Links screened again in the background.").add(page.records.size());
+    std::string bytes;
+    ByteWriter(bytes).number(format).number(occasion);
+    if (page.next) ByteWriter(bytes).text(*page.next);
+    return work.reviews.set_bookmark(feed, bytes, deadline);
+  }
+
+  ReviewFeed feed;
+  std::uint64_t occasion = 0;         ///< What the latest walk was begun for.
+  std::optional<std::string> cursor;  ///< Set while one is under way.
+};
+
+bool wants_reputation(const Link& link, const Lists& lists) {
+  return link.status != Status::deleted && !link.marks.overruled &&
+         lists.find(link.destination) != Lists::Answer::allowed;
+}
+
+Link with_standing(Link link, const Standing& standing, const Lists& lists) {
+  Marks& marks = link.marks;
+  if (standing.kind == Standing::Kind::threat && !is_reputation(marks.bar)) {
+    marks.flagged = marks.bar != Bar::admin;
+    marks.bar = standing.threat.provider == Threat::Provider::web_risk ? Bar::web_risk : Bar::safe_browsing;
+    marks.check_owed = false;
+    const std::string_view reason = name_of(standing.threat.type);
+    if (std::ranges::count(marks.reasons, reason) == 0) marks.reasons.emplace(marks.reasons.begin(), reason);
+  } else if (standing.kind == Standing::Kind::safe && is_reputation(marks.bar)) {
+    marks.bar = lists.bar(link.key.domain, link.key.code, link.destination);
+    marks.check_owed = false;
+  }
+  return link;
+}
+
+}  // namespace
+
+Job keep_review_queue(const AbuseWork& work) {
+  Counter& unflagged = overflow_counter(work.metrics, "reviews");
+  Counter& unchecked = overflow_counter(work.metrics, "rechecks");
+  const auto take = [work, &unflagged, &unchecked](std::span<const Link> links, Deadline deadline) -> Result<void> {
+    std::vector<ReviewNeed> needs;
+    std::vector<LinkKey> owed;
+    for (const Link& link : links) {
+      // A first version has no entry to close.
+      if (link.version > 1 || link.marks.flagged || link.status == Status::held) needs.push_back(need_of(link));
+      if (link.marks.check_owed && link.status != Status::deleted) owed.push_back(link.key);
+    }
+    if (!needs.empty()) unflagged.add(TRY(work.reviews.note(needs, most_flagged, deadline)));
+    if (!owed.empty()) unchecked.add(TRY(work.reviews.queue_rechecks(owed, work.clock.now(), most_rechecks, deadline)));
+    return {};
+  };
+  return LogFollower(work.store,
+                     {.take = take,
+                      .cursor = std::bind_front(&ReviewStore::bookmark, &work.reviews, ReviewFeed::changes),
+                      .set_cursor = std::bind_front(&ReviewStore::set_bookmark, &work.reviews, ReviewFeed::changes)});
+}
+
+Job recheck_reputation(const AbuseWork& work) {
+  Counter& blocked =
+      work.metrics.counter("atajo_recheck_blocks_total", "Links that a later check of their reputation blocked.");
+  return [work, &blocked](Deadline deadline) -> Result<Next> {
+    const Time now = work.clock.now();
+    const std::vector<LinkKey> due = TRY(work.reviews.due_rechecks(now, rechecks_a_step, deadline));
+    if (due.empty()) return Next::rest;
+    auto current = TRY(work.links.get(due, Freshness::latest, deadline));
+    std::erase_if(current,
+                  [&](const std::optional<Link>& link) { return !link || !wants_reputation(*link, work.lists); });
+    std::vector<std::string_view> urls;
+    urls.reserve(current.size());
+    for (const std::optional<Link>& link : current) urls.emplace_back(link->destination);
+    const std::vector<Standing> standings = work.reputation->judge(urls, std::min(deadline, deadline_in(recheck_time)));
+
+    std::vector<LinkKey> again;
+    std::vector<LinkRepository::Revision> revisions;
+    for (std::size_t i = 0; i < current.size(); ++i) {
+      Link after = with_standing(*current[i], standings[i], work.lists);
+      const bool changed = after != *current[i];
+      if (changed || standings[i].kind == Standing::Kind::unknown) again.push_back(after.key);
+      if (changed) revisions.push_back({.before = *current[i], .after = std::move(after)});
+    }
+    const std::vector<Link> written = TRY(work.links.replace(std::move(revisions), "worker", deadline));
+    for (const Link& link : written) {
+      std::erase(again, link.key);
+      if (is_reputation(link.marks.bar)) blocked.add();
+    }
+    if (!again.empty())
+      TRY(work.reviews.queue_rechecks(again, work.clock.now() + recheck_pause, most_rechecks, deadline));
+    TRY(work.reviews.finish_rechecks(due, now, deadline));
+    return again.empty() ? Next::again : Next::rest;
+  };
+}
+
+Job sweep_after_list_changes(const AbuseWork& work) {
+  return [work](Deadline deadline) -> Result<Next> {
+    constexpr std::size_t page_size = 5000;
+    Sweep sweep = TRY(Sweep::load(work.reviews, ReviewFeed::lists_sweep, deadline));
+    // A walk is finished before the next begins, or a list that changes often would keep it from the last links.
+    if (!sweep.cursor) {
+      const std::uint64_t fingerprint = work.lists.fingerprint();
+      if (std::exchange(sweep.occasion, fingerprint) == fingerprint) return Next::rest;
+    }
+    TRY(sweep.step(work, page_size, deadline,
+                   [&](std::span<const Link> links) { return note_bars(work, links, deadline); }));
+    return Next::rest;
+  };
+}
+
+Job sweep_regularly(const AbuseWork& work, Duration interval) {
+  return [work, interval](Deadline deadline) -> Result<Next> {
+    constexpr std::size_t page_size = 1000;
+    if (work.reputation == nullptr && work.lists.generation() == 0) return Next::rest;
+    const Time now = work.clock.now();
+    Sweep sweep = TRY(Sweep::load(work.reviews, ReviewFeed::regular_sweep, deadline));
+    if (!sweep.cursor) {
+      if (now < from_micros(static_cast<std::int64_t>(sweep.occasion)) + interval) return Next::rest;
+      sweep.occasion = static_cast<std::uint64_t>(to_micros(now));
+    }
+    // Links that were never checked come first.
+    if (work.reputation != nullptr && std::cmp_greater_equal(TRY(work.reviews.counts(deadline)).rechecks, page_size)) {
+      return Next::rest;
+    }
+    TRY(sweep.step(work, page_size, deadline, [&](std::span<const Link> links) -> Result<void> {
+      TRY(note_bars(work, links, deadline));
+      if (work.reputation == nullptr) return {};
+      std::vector<LinkKey> keys;
+      for (const Link& link : links) {
+        if (link.status_at(now) != Status::expired && wants_reputation(link, work.lists)) keys.push_back(link.key);
+      }
+      TRY(work.reviews.queue_rechecks(keys, now, most_rechecks, deadline));
+      return {};
+    }));
+    return Next::rest;
+  };
+}
+
+}  // namespace atajo
