@@ -65,6 +65,10 @@ Result<LinkKey> Reports::submit(const Fields& fields, Deadline deadline) {
 Result<Link> Reports::find(std::string_view text, Deadline deadline) {
   if (text.empty()) return invalid("invalid_field", "Say which link it is: give its short URL or its code.", "link");
 
+  // Mail and chat wrap a link in these, and no code holds one.
+  text.remove_prefix(std::min(text.find_first_not_of("<(\"'"), text.size()));
+  text = text.substr(0, text.find_last_not_of(">\"'") + 1);
+
   // A code may hold a slash or a dot, so "a.b/c" is tried as a code and then as a URL. Any host will do, since the
   // service answers on any.
   std::vector<std::string> spellings{std::string(text.starts_with('/') ? text.substr(1) : text)};
