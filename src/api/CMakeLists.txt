@@ -52,7 +52,7 @@ atajo_library(api
     visit.cpp
     ${look}
     ${openapi}.h
-  EMBED page.html pages/frame.html pages/preview.html pages/report.html
+  EMBED pages/frame.html pages/preview.html pages/report.html
   PRIVATE atajo::assets atajo::reputation ICU::i18n ICU::uc
   PUBLIC atajo::abuse atajo::clicks atajo::http atajo::links)
 target_compile_definitions(atajo_api PUBLIC ATAJO_VERSION="${PROJECT_VERSION}")

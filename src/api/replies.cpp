@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "api/browser.h"
-#include "api/page.html.h"
 
 namespace atajo::api {
 namespace {
@@ -38,15 +37,6 @@ http::Response text_reply(std::string_view content_type, std::string body, unsig
 
 http::Response json_reply(const json::value& body, unsigned status) {
   return text_reply("application/json", format_json(body) + '\n', status);
-}
-
-http::Response page_reply(unsigned status, std::string_view title, std::string_view content) {
-  http::Response response = text_reply(
-      "text/html; charset=utf-8",
-      fmt::format(fmt::runtime(embedded::page_html), fmt::arg("title", title), fmt::arg("content", content)), status);
-  response.headers.emplace_back("Content-Security-Policy",
-                                "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'");
-  return response;
 }
 
 unsigned status_of(const Error& error) {

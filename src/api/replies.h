@@ -14,9 +14,6 @@ namespace atajo::api {
 http::Response text_reply(std::string_view content_type, std::string body, unsigned status = 200);
 http::Response json_reply(const json::value& body, unsigned status = 200);
 
-/// A small page for a visitor. `content` is HTML: no user's text may go in it.
-http::Response page_reply(unsigned status, std::string_view title, std::string_view content);
-
 unsigned status_of(const Error& error);
 
 /// An RFC 9457 problem.
