@@ -143,10 +143,46 @@ def test_a_warning_hides_the_destination_and_credits_nobody_else(shared_site, an
         assert not re.search("hidden.example|Google", text_of(reply))
 
 
+@pytest.mark.parametrize("pasted", ["{code}", " {url} ", "{url}+", "{url}?utm_source=a", "{bare}).", "<{url}>"])
+def test_the_form_takes_a_link_as_people_paste_it(anonymous, admin, pasted):
+    link = anonymous.shorten()
+    text = pasted.format(code=link["short_code"], url=link["short_url"], bare=link["short_url"].partition("://")[2])
+    reply = send_report(anonymous, link=text, category="phishing", comment="Pide mi\r\ncontraseña + PIN")
+    assert reply.status == 303
+    assert title_of(anonymous.request("GET", urljoin("/-/report", reply.headers["Location"]))).startswith("Thank you")
+    assert reports_of(admin, link) == [("phishing", "Pide mi\ncontraseña + PIN")]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "status", "field"),
+    [({"link": MARKUP}, 404, "link"), ({"link": " "}, 400, "link"), ({"comment": MARKUP + "é" * 1000}, 400, "comment")],
+)
+def test_a_refused_report_keeps_what_was_typed_and_marks_the_field(anonymous, admin, wrong, status, field):
+    link = anonymous.shorten()
+    typed = {"link": link["short_url"], "category": "spam", "comment": "\n" + MARKUP} | wrong
+    reply = send_report(anonymous, **typed)
+    page = text_of(reply)
+    assert reply.status == status
+    assert "<i>" not in page
+    assert html.unescape(re.search(r'name="link" value="([^"]*)"', page)[1]) == typed["link"]
+    assert html.unescape(re.search(r"<textarea[^>]*>\n([^<]*)</textarea>", page)[1]) == typed["comment"]
+    assert re.findall(r'value="(\w+)"[^>]* checked', page) == ["spam"]
+    assert re.findall(r'name="(\w+)"[^>]* aria-invalid', page) == [field]
+    assert reports_of(admin, link) == []
+
+
 def test_a_form_that_is_not_text_is_refused_with_the_form(anonymous):
     reply = anonymous.request("POST", "/-/report", b"link=%ff")
     assert (reply.status, title_of(reply)) == (400, "Report a link")
     assert anonymous.request("GET", "/-/report?link=%ff").status == 200
+
+
+def test_another_site_can_fill_in_the_form_but_not_send_it(anonymous, admin):
+    link = anonymous.shorten()
+    reply = send_report(anonymous, {"Sec-Fetch-Site": "cross-site"}, link=link["short_code"])
+    assert reply.status == 403
+    assert link["short_code"] in text_of(reply)
+    assert reports_of(admin, link) == []
 
 
 def test_a_report_past_the_limit_is_kept_in_the_form_for_later(site):
