@@ -15,7 +15,6 @@ namespace {
 using namespace atajo::testing;
 using ::testing::Each;
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
 using Reply = HttpClient::Reply;
@@ -190,18 +189,21 @@ TEST_F(Remote, AnAnswerThatComesTooLateStillFillsTheCache) {
 }
 
 TEST_F(Remote, AHungServiceIsAskedOnceASecondUntilItAnswers) {
-  const auto asks = [&] {
-    const std::size_t before = service.requests.size();
+  const Counter& skipped = metrics.counter("atajo_reputation_unanswered_total", "", {{"reason", "skipped"}});
+  const auto skips = [&] {
+    const std::uint64_t before = skipped.value();
     EXPECT_EQ(judge("http://a.example", deadline_in(Reputation::budget)), unknown);
-    return service.requests.size() > before;
+    return skipped.value() > before;
   };
   service.reply.reset();
-  ASSERT_TRUE(eventually([&] { return !asks(); }));
-  EXPECT_FALSE(asks());
+  ASSERT_TRUE(eventually(skips));
+  const std::size_t asked = service.requests.size();
+  EXPECT_GE(asked, 3);
+  EXPECT_TRUE(skips());
+  EXPECT_EQ(service.requests.size(), asked);
   clock.advance(1s);
-  asks();
-  EXPECT_FALSE(asks());
-  EXPECT_THAT(metrics.render(), HasSubstr(R"(atajo_reputation_unanswered_total{reason="late"} 4)"));
+  EXPECT_FALSE(skips());
+  EXPECT_TRUE(skips());
 
   service.reply = ok("{}");
   EXPECT_TRUE(eventually([&] {
