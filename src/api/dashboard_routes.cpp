@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/assets.h"
+#include "api/pages/page.h"
 #include "base/text.h"
 
 namespace atajo::api {
@@ -51,15 +52,6 @@ Result<http::Response> asset_reply(const http::Request& request, std::string_vie
   if (!asset->brotli.empty() && accepts_coding(accepted, "br")) return reply(asset->brotli, "br");
   if (!asset->gzip.empty() && accepts_coding(accepted, "gzip")) return reply(asset->gzip, "gzip");
   return reply(asset->plain, nullptr);
-}
-
-/// Relative URLs keep the dashboard working where a proxy serves it under a path.
-std::string way_to_root(std::string_view path) {
-  // No page lies deeper, and a path of thousands of slashes must not multiply into a large reply.
-  constexpr std::ptrdiff_t deepest = 16;
-  std::string way = "./";
-  for (auto depth = std::min(std::ranges::count(path, '/'), deepest); depth > 1; --depth) way += "../";
-  return way;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "api/pages/frame.html.h"
@@ -67,6 +68,14 @@ std::string html_escaped(std::string_view text) {
     }
   }
   return html;
+}
+
+std::string way_to_root(std::string_view path) {
+  // No page or code lies deeper, and a path of thousands of slashes must not multiply into a large reply.
+  constexpr std::ptrdiff_t deepest = 40;
+  std::string way = "./";
+  for (auto depth = std::min(std::ranges::count(path, '/'), deepest); depth > 1; --depth) way += "../";
+  return way;
 }
 
 http::Response page_reply(const Page& page) {

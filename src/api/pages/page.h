@@ -27,6 +27,9 @@ struct Phrase {
 /// Safe between tags and in a quoted attribute. `text` is UTF-8.
 std::string html_escaped(std::string_view text);
 
+/// "./../" for "/a/b". Relative URLs keep a page working where a proxy serves it under a path.
+std::string way_to_root(std::string_view path);
+
 struct Page {
   enum class Icon : std::uint8_t { broken_link, clock, hourglass, shield, eye, flag, tick };
   enum class Tone : std::uint8_t { plain, warning, danger, success };

@@ -67,15 +67,6 @@ Headline headline_of(const Url& url) {
 
 std::string warning_note(std::string_view html) { return fmt::format(R"(<p class="note warning">{}</p>)", html); }
 
-/// Relative links keep working where a proxy serves us under a path.
-std::string root_from(std::string_view path) {
-  // No code has more parts, and thousands of slashes after one must not multiply into a large reply.
-  constexpr std::ptrdiff_t deepest = 40;
-  std::string root = "./";
-  for (auto depth = std::min(std::ranges::count(path, '/'), deepest); depth > 1; --depth) root += "../";
-  return root;
-}
-
 }  // namespace
 
 http::Response preview_reply(const http::Request& request, std::string_view code, std::string_view destination) {
@@ -103,7 +94,7 @@ http::Response preview_reply(const http::Request& request, std::string_view code
            fmt::runtime(embedded::preview_html), fmt::arg("lead", lead.in(language)),
            fmt::arg("subdomain", html_escaped(headline.subdomain)), fmt::arg("domain", html_escaped(headline.domain)),
            fmt::arg("address", html_escaped(destination)), fmt::arg("notes", notes),
-           fmt::arg("emphasis", headline.look_alike ? "" : "primary"), fmt::arg("root", root_from(request.path)),
+           fmt::arg("emphasis", headline.look_alike ? "" : "primary"), fmt::arg("root", way_to_root(request.path)),
            fmt::arg("path", percent_encoded(code, "/")), fmt::arg("parameter", percent_encoded(code)),
            fmt::arg("go_on", Phrase{"Continue", "Continuar"}.in(language)),
            fmt::arg("report", Phrase{"Report this link", "Denunciar el enlace"}.in(language))),
