@@ -168,6 +168,13 @@ Result<int> create_key(const Settings& settings, const KeyRequest& request) {
         fmt::format("{} is suspended. `atajo user set NAME --suspended false` ends that.", quote(user.name)));
   }
   if (request.admin && !user.admin) {
+    // The operator may think the name is new, while a stranger has signed up with it and holds its password.
+    if (!user.trusted) {
+      return invalid("untrusted_user",
+                     fmt::format("{} exists and is not trusted, so may be a stranger who signed up. Choose another "
+                                 "name, or vouch for them with `atajo user set NAME --trusted true`.",
+                                 quote(user.name)));
+    }
     user = TRY(accounts.change_user(user.id, {.admin = true}, actors::command, deadline));
   }
   TRY(print(TRY(accounts.create_key(user, draft, actors::command, deadline)).secret + '\n'));

@@ -99,6 +99,17 @@ def test_who_signs_up_is_a_member_and_not_trusted(site):
     assert server.anonymous.request("POST", "/api/v1/signup", asks_too_much).problem == (400, "unknown_field")
 
 
+def test_a_stranger_who_took_the_name_first_is_not_made_an_admin_by_a_new_key(site):
+    stranger = Browser(site.serve("accounts.signup=true").url)
+    sign_up(stranger, "ops").expect(201)
+    refused = site.run("key", "create", "--user", "ops", "--admin")
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "--trusted true" in refused.stderr
+    assert me(stranger).expect(200)["user"]["role"] == "member"
+    assert site.run("user", "set", "ops", "--trusted", "true").returncode == 0
+    site.key("ops", admin=True)
+
+
 @pytest.mark.parametrize(
     "password", ["", "too short", "abababababab", "x" * 200 + "abcd" * 20, "two\nlines of text", "Same.As@The.Name"]
 )
