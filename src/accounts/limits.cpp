@@ -48,7 +48,10 @@ Limits::Limits(const LimitSettings& rates, RateLimiter& counts, Metrics& metrics
 
 Result<void> Allowance::spend(Limit limit, std::uint64_t cost) {
   const bool by_account = account_ && (limit == Limit::creates || limit == Limit::calls);
-  return spend_for(by_account ? account_->user_id : client_key(address_), limit, cost);
+  if (!by_account) return spend_for(client_key(address_), limit, cost);
+  // A key that has leaked or run away must not use up the calls with which its owner would revoke it.
+  const bool apart = limit == Limit::calls && account_->scopes.has(Scope::account);
+  return spend_for(apart ? account_->user_id + ":owner" : account_->user_id, limit, cost);
 }
 
 Result<void> Allowance::spend_for(std::string_view subject, Limit limit, std::uint64_t cost) {

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support.browser import KEYS, new_user, signed_in
 from support.cases import URL
 from support.client import LINKS
 from support.waiting import eventually
@@ -58,6 +59,16 @@ def test_an_accounts_keys_share_its_limits_and_calls_have_their_own(site):
     assert [client.page().status for client in (first, second, first, second)] == [200, 200, 200, 429]
     assert [client.post().status for client in (first, second, first, second)] == [201, 201, 201, 429]
     site.account(server).shorten()
+
+
+def test_a_key_that_uses_up_the_calls_can_still_be_revoked_by_its_owner(site):
+    server = limited(site, "limits.account_creates=2/1h")
+    owner = signed_in(server, new_user(site.account(server, admin=True)))
+    key = owner.request("POST", KEYS, {"name": "runaway"}).expect(201)
+    program = owner.using(key["key"])
+    assert [program.page().status for _ in range(3)] == [200, 200, 429]
+    assert [client.post().status for client in (program, owner, owner)] == [201, 201, 429]
+    owner.request("DELETE", f"{KEYS}/{key['id']}").expect(204)
 
 
 def test_a_batch_counts_as_its_links_and_one_that_can_never_fit_is_invalid(site):
