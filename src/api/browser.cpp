@@ -24,10 +24,8 @@ bool came_by_https(const http::Request& request, const Url& public_url) {
       ascii_lower(request.header("Forwarded")).contains("proto=https")) {
     return true;
   }
-  // A browser that came round the proxy, by a local address, would throw a Secure cookie away.
-  const bool round_the_proxy =
-      origin.starts_with("http://") && authority_of(origin) != authority_of(origin_of(public_url));
-  return public_url.scheme == "https" && !round_the_proxy;
+  // A page that came by plain HTTP would throw a Secure cookie away, whatever the public URL says.
+  return public_url.scheme == "https" && !origin.starts_with("http://");
 }
 
 bool from_own_origin(const http::Request& request, const Url& public_url) {

@@ -145,9 +145,10 @@ def test_cookies_are_hidden_from_scripts_and_other_sites_and_secure_behind_https
         assert (cookie["httponly"], cookie["samesite"], bool(cookie["secure"])) == (True, "Strict", secure)
 
 
-def test_an_https_public_url_makes_cookies_secure_except_for_a_browser_that_came_round_the_proxy(shared_site, member):
+def test_an_https_public_url_makes_cookies_secure_except_for_a_browser_on_plain_http(shared_site, member):
     server = shared_site.serve("server.public_url=https://s.example", flags=("--roles", "api"))
-    for headers, secure in (({}, True), ({"Origin": server.url}, False)):
+    without_tls = {"Origin": "http://s.example", "Host": "s.example"}
+    for headers, secure in (({}, True), ({"Origin": server.url}, False), (without_tls, False)):
         cookies = cookies_of(Browser(server.url).sign_in(member["name"], headers=headers))
         assert bool(cookies["atajo_session"]["secure"]) == secure
     server.stop()
