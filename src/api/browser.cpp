@@ -36,7 +36,7 @@ bool from_own_origin(const http::Request& request, const Url& public_url) {
   const http::Header* origin = request.find("Origin");
   if (origin == nullptr) return true;
   // Another site can't add a header without asking first, and we never say yes.
-  if (request.header("X-Requested-With") == "atajo") return true;
+  if (says_dashboard(request)) return true;
   const std::string_view authority = authority_of(origin->value);
   return origin->value == origin_of(public_url) ||
          (!authority.empty() && equal_ignoring_case(authority, request.header("Host")));
@@ -66,6 +66,8 @@ void set_cookie(http::Response& response, std::string_view name, std::string_vie
 void remove_cookie(http::Response& response, std::string_view name) {
   response.headers.emplace_back("Set-Cookie", fmt::format("{}=; Max-Age=0; Path=/; HttpOnly; SameSite=Strict", name));
 }
+
+bool says_dashboard(const http::Request& request) { return request.header("X-Requested-With") == "atajo"; }
 
 Result<void> needs_own_origin(const http::Request& request, const Url& public_url) {
   if (from_own_origin(request, public_url)) return {};

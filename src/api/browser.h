@@ -22,6 +22,9 @@ void set_cookie(http::Response& response, std::string_view name, std::string_vie
 
 void remove_cookie(http::Response& response, std::string_view name);
 
+/// Whether the request has the header that the dashboard adds to each of its own.
+bool says_dashboard(const http::Request& request);
+
 /// Refuses a request that a browser sent for a page of another origin. SameSite is not enough: it lets a sibling
 /// subdomain or another port through, and doesn't keep a form from signing a visitor in to its author's account.
 Result<void> needs_own_origin(const http::Request& request, const Url& public_url);

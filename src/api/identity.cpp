@@ -24,7 +24,8 @@ Result<std::optional<std::string_view>> key_of(const http::Request& request) {
   // Beside X-API-Key, another scheme is meant for a proxy on the way.
   if (plain != nullptr) return plain->value;
   // So is the password that a browser repeats with every request, once a proxy has asked for it.
-  if (authorization == nullptr || !cookie(request, session_cookie).empty()) return std::nullopt;
+  if (authorization == nullptr || says_dashboard(request) || !cookie(request, session_cookie).empty())
+    return std::nullopt;
   return fail(Error::Kind::unauthenticated, "invalid_key", "Write the header as `Authorization: Bearer KEY`.");
 }
 

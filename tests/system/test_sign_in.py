@@ -193,6 +193,12 @@ def test_our_own_pages_work_on_a_lan_and_behind_a_proxy(browser, member, headers
     assert link["user_id"] == member["id"]
 
 
+def test_a_proxys_password_is_no_wrong_key_when_a_stranger_uses_the_dashboard(anonymous):
+    link, basic = {"long_url": "https://example.com/"}, {"Authorization": "Basic Zm9yOnRoZS1wcm94eQ=="}
+    assert anonymous.request("POST", LINKS, link, basic).problem == (401, "invalid_key")
+    assert anonymous.request("POST", LINKS, link, basic | {"X-Requested-With": "atajo"}).expect(201)["user_id"] is None
+
+
 def test_a_key_works_from_any_site_and_wins_over_a_cookie(browser, member, owner):
     headers = {"X-API-Key": owner.key, "Sec-Fetch-Site": "cross-site"}
     link = browser.request("POST", LINKS, {"long_url": "https://example.com/"}, headers).expect(201)
