@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 #include <sodium.h>
-#include <unicode/uchar.h>
-#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 
+#include "accounts/spaces.h"
 #include "base/text.h"
 
 namespace atajo {
@@ -19,12 +18,7 @@ constexpr std::size_t most_hashes = 2;
 /// "" for what can't be a password. Normalising a long run of marks is slow, so the length is checked first.
 std::string as_hashed(std::string_view password) {
   if (password.size() > 12 * Passwords::longest || !is_utf8(password)) return "";
-  icu::UnicodeString text = icu::UnicodeString::fromUTF8(password);
-  for (std::int32_t i = 0; i < text.length(); ++i) {
-    if (u_charType(text.charAt(i)) == U_SPACE_SEPARATOR) text.setCharAt(i, u' ');
-  }
-  std::string plain;
-  return to_nfc(trim(text.toUTF8String(plain)));
+  return to_nfc(with_plain_spaces(password));
 }
 
 Failure no_memory_to_hash() { return unavailable("There is not enough memory to hash a password."); }

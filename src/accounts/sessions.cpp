@@ -55,7 +55,7 @@ Result<SignedIn> Sessions::sign_up(const Attempt& attempt, Deadline deadline) {
   // A slip that costs us nothing and reveals nothing uses up no attempt.
   const std::string name = TRY(user_name(attempt.name));
   TRY(Passwords::check(attempt.password, name));
-  if (std::ranges::count(reserved_names, name) > 0) return name_taken();
+  if (std::ranges::count(reserved_names, fold_for_search(name)) > 0) return name_taken();
   TRY(attempt.allowance.spend(Limit::sign_ins));
   const UserDraft draft{.name = name, .password = attempt.password, .changes = {.trusted = false}};
   return start(TRY(accounts_.create_user(draft, std::nullopt, deadline)), deadline);

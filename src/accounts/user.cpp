@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "accounts/spaces.h"
 #include "base/text.h"
 
 namespace atajo {
@@ -18,7 +19,7 @@ void UserChanges::apply(User& user) const {
 
 Result<std::string> user_name(std::string_view text) {
   constexpr std::size_t longest = 254;  // Of an e-mail address.
-  const std::string_view name = trim(text);
+  const std::string name = is_utf8(text) ? with_plain_spaces(text) : std::string(text);
   if (name.empty() || name != printable(name) || count_characters(name) > longest) {
     return invalid("invalid_user_name",
                    fmt::format("{} is not a user's name. Use 1 to {} printable characters.", quote(name), longest),

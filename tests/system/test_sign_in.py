@@ -93,8 +93,9 @@ def test_who_signs_up_is_a_member_and_not_trusted(site):
     user = sign_up(browser, " Ana@Example.com ").expect(201)["user"]
     assert (user["name"], user["role"], user["trusted"]) == ("ana@example.com", "member", False)
     assert browser.shorten()["user_id"] == user["id"]
-    for name in ("ANA@example.com", "admin"):
+    for name in ("ANA@example.com", "ana@example.com\u00a0", "admin", "admin\u3000", "\uff41dmin"):
         assert sign_up(server.anonymous, name).problem == (409, "name_taken")
+    assert sign_up(server.anonymous, "\u3000").problem == (400, "invalid_user_name")
     asks_too_much = {"name": "bo", "password": PASSWORD, "role": "admin"}
     assert server.anonymous.request("POST", "/api/v1/signup", asks_too_much).problem == (400, "unknown_field")
 
