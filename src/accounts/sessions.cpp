@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "base/crypto.h"
 #include "base/text.h"
@@ -20,6 +21,13 @@ std::string hash_of_setup(std::string_view token) { return digest({"setup token"
 Failure wrong_password() {
   return fail(Error::Kind::unauthenticated, "wrong_password",
               "The name or the password is wrong. An admin can set a new password.");
+}
+
+/// The name of a new account. A slip that costs us nothing and reveals nothing is caught before it uses up an attempt.
+Result<std::string> without_slips(const Attempt& attempt) {
+  std::string name = TRY(user_name(attempt.name));
+  TRY(Passwords::check(attempt.password, name));
+  return name;
 }
 
 Counter& count_checks(Metrics& metrics, const char* result) {
@@ -45,6 +53,7 @@ Result<std::optional<std::string>> Sessions::offer_setup(Deadline deadline) {
 
 Result<SignedIn> Sessions::set_up(std::string_view token, const Attempt& attempt, Deadline deadline) {
   if (TRY(accounts_.has_admin(deadline))) return already_set_up();
+  TRY(without_slips(attempt));
   TRY(attempt.allowance.spend(Limit::sign_ins));
   const User admin = TRY(
       accounts_.make_user({.name = attempt.name, .password = attempt.password, .changes = {.admin = true}}, deadline));
@@ -52,9 +61,7 @@ Result<SignedIn> Sessions::set_up(std::string_view token, const Attempt& attempt
 }
 
 Result<SignedIn> Sessions::sign_up(const Attempt& attempt, Deadline deadline) {
-  // A slip that costs us nothing and reveals nothing uses up no attempt.
-  const std::string name = TRY(user_name(attempt.name));
-  TRY(Passwords::check(attempt.password, name));
+  const std::string name = TRY(without_slips(attempt));
   if (std::ranges::count(reserved_names, fold_for_search(name)) > 0) return name_taken();
   TRY(attempt.allowance.spend(Limit::sign_ins));
   const UserDraft draft{.name = name, .password = attempt.password, .changes = {.trusted = false}};
@@ -123,11 +130,13 @@ Result<bool> Sessions::is_right(const User& user, const Attempt& attempt, bool k
   (right ? right_ : wrong_).add();
   if (right) return true;
 
-  TRY(allowance.spend_for(by_this, Limit::guesses));
+  // The reply goes on showing the attempts that are left, which run out first.
+  Allowance unshown = allowance;
+  std::ignore = unshown.spend_for(by_this, Limit::guesses);
   // One address adds at most a fifth of the name's limit, so one stranger shuts out only themselves.
-  const auto& own = allowance.outcome();
+  const auto& own = unshown.outcome();
   if (!known && own && own->rate.count - own->standing.remaining <= (own->rate.count + 4) / 5) {
-    TRY(allowance.spend_for(by_all, Limit::guesses));
+    std::ignore = unshown.spend_for(by_all, Limit::guesses);
   }
   return false;
 }

@@ -62,6 +62,12 @@ def test_the_printed_link_makes_one_admin_and_signs_them_in(site):
     assert "setup#" not in site.serve().output
 
 
+def test_a_slip_while_setting_up_uses_no_attempt(site):
+    server = site.serve("limits.enabled=true", "limits.sign_ins=1/1h")
+    assert set_up(server.anonymous, setup_token(server), PASSWORD).problem == (400, "invalid_password")
+    set_up(server.anonymous, setup_token(server)).expect(201)
+
+
 def test_links_of_several_processes_work_on_each_but_only_one_wins(site):
     servers = [site.serve(), site.serve()]
     tokens = [setup_token(server) for server in reversed(servers)]
@@ -261,7 +267,9 @@ def test_attempts_are_limited_by_address_but_not_for_a_browser_that_signed_in_be
     server = site.serve("limits.enabled=true", "limits.sign_ins=2/1h")
     user = new_user(site.account(server, admin=True))
     known = signed_in(server, user)
-    assert Browser(server.url).sign_in("nobody").status == 401
+    wrong = Browser(server.url).sign_in("nobody")
+    assert wrong.status == 401
+    assert wrong.headers["RateLimit"].startswith('"sign_ins";r=0;')
     refused = Browser(server.url).sign_in(user["name"])
     assert refused.problem == (429, "rate_limited")
     assert int(refused.headers["Retry-After"]) > 0
