@@ -76,13 +76,16 @@ Result<void> Node::start() {
   return {};
 }
 
-std::string Node::setup_notice() {
+std::string Node::first_steps() {
   if (!settings_.roles.api) return "";
+  std::string example = fmt::format(
+      "\nShorten a link:\n  {}{}\n\n", api::example_command(local_url(listeners_.main->endpoint())),
+      core_.site.get()->anonymous ? "" : " -H 'X-API-Key: KEY'\nGet a key with `atajo key create --user NAME`.");
   const auto token = sessions_.offer_setup(deadline_in(5s));
   if (!token) log::warning("Can't make the link that sets up the first admin. {}", token.error().detail);
-  if (!token || !*token) return "";
+  if (!token || !*token) return example;
   return fmt::format(
-      "There is no admin yet. Open this link to become the first; it works once:\n  {}-/app/setup#{}\n\n",
+      "{}There is no admin yet. Open this link to become the first; it works once:\n  {}-/app/setup#{}\n\n", example,
       core_.site.get()->base, **token);
 }
 

@@ -30,8 +30,8 @@ class Node {
   /// Starts the background jobs, then answers requests.
   Result<void> start();
 
-  /// What to tell the operator of a service that has no admin: the link that makes one. Otherwise "".
-  std::string setup_notice();
+  /// What to tell the operator: how to shorten a link and, if there is no admin, the link that makes one.
+  std::string first_steps();
 
   /// What SIGHUP asks for.
   void reload();

@@ -49,11 +49,6 @@ std::string greeting(const Settings& settings, const Listeners& listeners) {
       endpoint.host.empty() ? local_url(endpoint) + ", and on every address" : "http://" + endpoint.to_string(),
       std::filesystem::absolute(settings.data, ignored).lexically_normal().string());
   if (listeners.operations) text += fmt::format("Metrics at {}/metrics\n", local_url(listeners.operations->endpoint()));
-  if (settings.roles.api) {
-    text +=
-        fmt::format("\nShorten a link:\n  {}{}\n\n", api::example_command(local_url(endpoint)),
-                    settings.anonymous ? "" : " -H 'X-API-Key: KEY'\nGet a key with `atajo key create --user NAME`.");
-  }
   return text;
 }
 
@@ -90,7 +85,7 @@ Result<int> serve(const Settings& settings, std::string_view notice) {
   Judges judges = TRY(Judges::open(settings, metrics));
   Node node(settings, std::move(stores), std::move(judges), std::move(listeners), metrics);
   TRY(node.start());
-  std::ignore = print(hello + node.setup_notice() + std::string(notice));
+  std::ignore = print(hello + node.first_steps() + std::string(notice));
 
   const sigset_t signals = awaited_signals();
   int received = 0;

@@ -55,6 +55,8 @@ auto or_none(std::string_view word, Result<T> (*read)(std::string_view)) {
 }
 
 Result<Url> read_public_url(std::string_view text) {
+  constexpr std::size_t longest = 512;  // Every link in every reply repeats it.
+  if (text.size() > longest) return expected(fmt::format("a URL of at most {} bytes", longest), text);
   Url url = TRY(Url::parse(text));
   if ((url.scheme != "http" && url.scheme != "https") || !url.query_and_fragment.empty()) {
     return expected("an http or https URL without a query, such as https://s.example", text);

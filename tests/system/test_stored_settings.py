@@ -22,7 +22,9 @@ def test_a_change_reaches_every_process_and_command_and_outlives_them(site):
     assert "https://s.example/go/a" in [
         json.loads(line)["short_url"] for line in site.export("--format", "jsonl").splitlines()
     ]
-    assert site.serve().anonymous.request("GET", SERVICE).expect(200)["anonymous"] is False
+    restarted = site.serve()
+    assert restarted.anonymous.request("GET", SERVICE).expect(200)["anonymous"] is False
+    assert "X-API-Key" in restarted.output
 
     restored = admin.request("PATCH", SETTINGS, {"public_url": None}).expect(200)
     assert (restored["public_url"], restored["anonymous"]) == (server.url, False)
@@ -42,7 +44,8 @@ def test_a_flag_beats_what_was_stored_and_shows_as_locked(site):
 
 def test_a_wrong_value_names_its_field_and_changes_nothing(admin):
     before = admin.request("GET", SETTINGS).expect(200)
-    for field, value in [("public_url", "ftp://s.example"), ("public_url", 1), ("signup", "yes"), ("colour", "red")]:
+    urls = [("public_url", url) for url in ("ftp://s.example", "https://s.example/" + "a" * 500, 1)]
+    for field, value in [*urls, ("signup", "yes"), ("colour", "red")]:
         assert admin.request("PATCH", SETTINGS, {"anonymous": False, field: value}).expect(400)["field"] == field
     assert admin.request("GET", SETTINGS).expect(200) == before
 
