@@ -21,7 +21,7 @@ endfunction()
 
 atajo_test(base atajo::base)
 atajo_test(telemetry atajo::telemetry)
-atajo_test(limits atajo::accounts)
+atajo_test(limits atajo::accounts atajo::http atajo::visitors)
 atajo_test(accounts atajo::sqlite)
 atajo_test(visitors atajo::visitors Boost::json)
 atajo_test(sqlite atajo::sqlite)
