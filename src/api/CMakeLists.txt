@@ -37,6 +37,7 @@ atajo_library(api
     gateway.cpp
     health_routes.cpp
     identity.cpp
+    ledger_routes.cpp
     link_routes.cpp
     link_tool_routes.cpp
     list_routes.cpp
@@ -54,5 +55,5 @@ atajo_library(api
     ${openapi}.h
   EMBED pages/frame.html pages/preview.html pages/report.html
   PRIVATE atajo::assets atajo::reputation ICU::i18n ICU::uc
-  PUBLIC atajo::abuse atajo::clicks atajo::http atajo::links)
+  PUBLIC atajo::abuse atajo::clicks atajo::http atajo::ledger atajo::links)
 target_compile_definitions(atajo_api PUBLIC ATAJO_VERSION="${PROJECT_VERSION}")

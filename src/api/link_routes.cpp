@@ -9,6 +9,7 @@
 #include "api/replies.h"
 #include "base/text.h"
 #include "clicks/of_links.h"
+#include "ledger/quotas.h"
 #include "links/creator.h"
 #include "links/link_json.h"
 #include "links/link_service.h"
@@ -23,8 +24,15 @@ Result<Creation> create_links(const LinkApi& api, const Call& call, const json::
   const auto key = TRY(idempotency_key(call, [&] { return canonical_text(body); }));
   std::vector<Result<Draft>> drafts;
   for (const json::value& link : links) drafts.push_back(api.json.read_draft(link));
-  const auto admit = [&](std::size_t count) { return call.allowance.spend(Limit::creates, count); };
-  return api.creator.create(call.caller, drafts, key, admit, call.deadline);
+  Quotas::Hold hold;
+  const auto admit = [&](std::size_t count) -> Result<void> {
+    TRY(call.allowance.spend(Limit::creates, count));
+    if (!call.caller.account) return {};
+    return api.quotas.reserve(*call.caller.account, count, hold, call.deadline);
+  };
+  Creation creation = TRY(api.creator.create(call.caller, drafts, key, admit, call.deadline));
+  hold.settle(static_cast<std::uint64_t>(std::ranges::count_if(creation.results, &Result<Created>::has_value)));
+  return creation;
 }
 
 json::object write_created(const LinkApi& api, const Created& created) {

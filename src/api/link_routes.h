@@ -10,6 +10,7 @@ class LinkCreator;
 class LinkJson;
 class LinkService;
 class Outage;
+class Quotas;
 }  // namespace atajo
 
 namespace atajo::api {
@@ -17,6 +18,7 @@ namespace atajo::api {
 /// What the routes under /api/v1/links call. It all must outlive them.
 struct LinkApi {
   LinkCreator& creator;
+  Quotas& quotas;
   LinkService& links;
   ClickStore& clicks;
   Outage& reading_totals;

@@ -10,6 +10,7 @@ atajo_library(app
     demo.cpp
     demo_data.cpp
     demo_traffic.cpp
+    ledger_commands.cpp
     node.cpp
     progress.cpp
     reputation.cpp

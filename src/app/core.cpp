@@ -13,6 +13,8 @@ Result<Stores> Stores::open(const Settings& settings, Metrics& metrics) {
   Stores stores;
   stores.links = TRY(sqlite::open_link_store(settings.data));
   stores.accounts = TRY(sqlite::open_account_store(settings.data));
+  stores.ledger = TRY(sqlite::open_ledger_store(settings.data));
+  TRY(open_books(*stores.ledger, *stores.links, system_clock().now(), deadline_in(60s)));
   stores.catalogue = TRY(sqlite::open_catalogue(settings.data));
   stores.reviews = TRY(sqlite::open_review_store(settings.data));
   const sqlite::ClickStoreOptions clicks{
@@ -35,7 +37,9 @@ Core::Core(const Settings& settings, Stores opened, const http::Endpoint& endpoi
       links(*stores.links, cache, *stores.catalogue, clock, metrics),
       reports(*stores.reviews, links, site, clock, metrics),
       // A flood of sign-ins leaves most of the API's threads free.
-      accounts(*stores.accounts, clock, metrics, std::clamp<std::size_t>(settings.api_threads / 4, 1, 64)) {}
+      accounts(*stores.accounts, clock, metrics, std::clamp<std::size_t>(settings.api_threads / 4, 1, 64)),
+      ledger({.ledger = *stores.ledger, .accounts = *stores.accounts, .links = *stores.links, .clicks = *stores.clicks},
+             accounts.credentials(), links, clock, metrics) {}
 
 Result<std::unique_ptr<Core>> open_core(const Settings& settings) {
   static Metrics metrics;

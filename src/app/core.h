@@ -7,6 +7,7 @@
 #include "abuse/reports.h"
 #include "accounts/accounts.h"
 #include "app/stored_settings.h"
+#include "ledger/ledger.h"
 #include "links/link_json.h"
 #include "links/repository.h"
 
@@ -16,6 +17,7 @@ namespace atajo {
 struct Stores {
   std::unique_ptr<LinkStore> links;
   std::unique_ptr<AccountStore> accounts;
+  std::unique_ptr<LedgerStore> ledger;
   std::unique_ptr<Catalogue> catalogue;
   std::unique_ptr<ClickStore> clicks;
   std::unique_ptr<ReviewStore> reviews;
@@ -41,6 +43,7 @@ struct Core {
   LinkRepository links;
   Reports reports;
   Accounts accounts;
+  Ledger ledger;
 };
 
 /// For a command, which serves no redirect: it needs no cache, and nobody scrapes its metrics.

@@ -10,6 +10,7 @@
 #include "app/account_commands.h"
 #include "app/commands.h"
 #include "app/demo.h"
+#include "app/ledger_commands.h"
 #include "app/serve.h"
 #include "app/setting_sources.h"
 
@@ -38,6 +39,8 @@ class CommandLine {
     add_serve();
     add_user();
     add_key();
+    add_billing();
+    add_audit();
     add_transfer();
     add_abuse();
     command(app_, "settings", "Print every setting, with its default, as a configuration file",
@@ -103,6 +106,12 @@ class CommandLine {
     }
     set.add_option("--suspended", user_.suspended, "true stops their keys and signs them out");
     create.add_flag("--no-password", user_.no_password, "They can have keys, but can't sign in");
+
+    CLI::App& remove = command(user, "delete", "Erase a user, and give their links to another or delete them",
+                               [this](const Settings& settings) { return delete_user(settings, deletion_); });
+    remove.add_option("name", deletion_.user, "The user's name or id")->required();
+    CLI::Option* heir = remove.add_option("--to", deletion_.to, "Who gets their links")->type_name("NAME");
+    remove.add_flag("--delete-links", deletion_.delete_links, "Their links stop working, for good")->excludes(heir);
   }
 
   void add_key() {
@@ -126,6 +135,45 @@ class CommandLine {
     add("revoke", "Make a key stop working", revoke_key)
         .add_option("id", key_.id, "Its id, from `atajo key list`")
         ->required();
+  }
+
+  void add_billing() {
+    CLI::App& plan = *app_.add_subcommand("plan", "Manage plans: quotas and rates")->require_subcommand(1);
+    command(plan, "list", "Print the plans", list_plans);
+    const auto add = [&](const std::string& name, const std::string& help, decltype(&create_plan) body) {
+      CLI::App& app =
+          command(plan, name, help, [this, body](const Settings& settings) { return body(settings, plan_); });
+      app.add_option("id", plan_.id, "The plan's id, such as pro")->required();
+      return &app;
+    };
+    for (CLI::App* app : {add("create", "Make a plan", create_plan), add("set", "Change a plan", edit_plan)}) {
+      app->add_option("--monthly-links", plan_.monthly_links, "New links in a month, or none for no quota")
+          ->type_name("N");
+      app->add_option("--rate", plan_.rate, "Such as 600/1m, or none for limits.account_creates")->type_name("RATE");
+    }
+    add("delete", "Delete a plan that nobody is on", delete_plan);
+
+    CLI::App& usage = command(app_, "usage", "Print a month's statement: each user's links and clicks",
+                              [this](const Settings& settings) { return print_usage(settings, usage_); });
+    usage.add_option("--month", usage_.month, "In UTC (this one)")->type_name("YYYY-MM");
+    usage.add_option("--user", usage_.user, "Only this user")->type_name("NAME");
+    usage.add_option("--format", usage_.format)->check(CLI::IsMember({"csv", "jsonl"}))->capture_default_str();
+  }
+
+  void add_audit() {
+    CLI::App& app = command(app_, "audit", "Search the log of changes: time, actor, action, subject, before, after",
+                            [this](const Settings& settings) { return print_audit(settings, audit_); });
+    app.add_option("--actor", audit_.actor, "A user, or anonymous, command, import or worker")->type_name("WHO");
+    app.add_option("--subject", audit_.subject, "A link's code, a user's name, or an id")->type_name("WHAT");
+    app.add_option("--action", audit_.action, "Such as link.delete, or a kind such as key")->type_name("ACTION");
+    app.add_option("--search", audit_.search, "Words in the subject or the fields")->type_name("WORDS");
+    app.add_option("--start", audit_.start, "From this time or date")->type_name("WHEN");
+    app.add_option("--end", audit_.end, "Up to, but not including, this one")->type_name("WHEN");
+    CLI::Option* limit = app.add_option("--limit", audit_.limit, "How many of the newest to print")
+                             ->check(CLI::Range(1, 1'000'000'000))
+                             ->capture_default_str();
+    app.add_flag("--all", audit_.all, "Print every match")->excludes(limit);
+    app.add_option("--format", audit_.format)->check(CLI::IsMember({"text", "jsonl"}))->capture_default_str();
   }
 
   void add_transfer() {
@@ -219,6 +267,10 @@ class CommandLine {
   Command chosen_;
   UserRequest user_;
   KeyRequest key_;
+  PlanRequest plan_;
+  UsageRequest usage_;
+  AuditRequest audit_;
+  DeletionRequest deletion_;
   ImportRequest import_;
   AbuseRequest abuse_;
   TrainRequest train_;

@@ -5,6 +5,7 @@
 #include "api/click_routes.h"
 #include "api/health_routes.h"
 #include "api/identity.h"
+#include "api/ledger_routes.h"
 #include "api/link_routes.h"
 #include "api/link_tool_routes.h"
 #include "api/list_routes.h"
@@ -118,11 +119,13 @@ api::Gateway::Options Node::main_options() {
   if (settings_.roles.api) {
     api::add_account_routes(options.routes, accounts);
     const api::LinkApi links{.creator = creator_,
+                             .quotas = core_.ledger.quotas(),
                              .links = links_,
                              .clicks = *core_.stores.clicks,
                              .reading_totals = reading_totals_,
                              .json = core_.json,
                              .clock = core_.clock};
+    api::add_ledger_routes(options.routes, core_.ledger);
     api::add_link_routes(options.routes, links);
     api::add_list_routes(options.routes, {.each = links,
                                           .catalogue = *core_.stores.catalogue,
@@ -184,7 +187,14 @@ Result<void> Node::start_jobs() {
     start("catalogue", 250ms, in_turn(keep_catalogue(store, catalogue), copy_totals(clicks, catalogue)));
     start("resets", 2s, follow_resets(store, clicks));
     start("expiry", 500ms, mark_expired(core_.links, catalogue, core_.clock, metrics_));
-    start("trimming", 1min, trim_store(store, core_.clock, settings_.log_retention));
+    const Job bookkeeping = std::bind_front(&Bookkeeper::step, &core_.ledger.bookkeeper());
+    start("bookkeeping", 1s, bookkeeping);
+    // After a long stop, changes that were never copied are already old enough to be trimmed.
+    start("trimming", 1min, in_turn(bookkeeping, trim_store(store, core_.clock, settings_.log_retention)));
+    start("deletions", 1s, std::bind_front(&Handovers::step, &core_.ledger.handovers()));
+    if (const std::optional<Duration> retention = settings_.audit_retention) {
+      start("audit_trimming", 1min, std::bind_front(&Ledger::trim_audit, &core_.ledger, *retention));
+    }
   }
   return {};
 }

@@ -119,6 +119,13 @@ Result<void> set_referrers(Settings& settings, const Values& values) {
   return {};
 }
 
+/// The log also tells a change that is delivered again from a new one, so it must outlast any repetition.
+Result<Duration> read_audit_retention(std::string_view text) {
+  const Duration retention = TRY(parse_duration(text));
+  if (retention < 24h) return expected("a day or more", text);
+  return retention;
+}
+
 Result<std::string> read_text(std::string_view text) { return std::string(text); }
 
 /// A key may have been pasted into it, so it is not repeated.
@@ -231,6 +238,8 @@ std::span<const Setting> known_settings() {
       {"store.accounts", "sqlite", "Where users, keys and the catalogue are kept.", only_sqlite},
       {"store.clicks", "sqlite", "Where clicks are kept.", only_sqlite},
       {"store.log_retention", "3d", "How long the change log keeps a change.", set(parse_duration, &S::log_retention)},
+      {"audit.retention", "400d", "How long the audit log keeps an entry: at least `1d`, or `unlimited`.",
+       set(or_none("unlimited", read_audit_retention), &S::audit_retention)},
       {"log.level", "info", "`debug`, `info`, `warning` or `error`.", set(read_level, &S::log_level)},
   };
   return settings;

@@ -71,6 +71,7 @@ struct Settings {
   std::uint64_t cache_memory = 0;
   bool warm_cache = false;
   Duration log_retention{};
+  std::optional<Duration> audit_retention;
   log::Level log_level = log::Level::info;
 };
 

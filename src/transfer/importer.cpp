@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "accounts/audit.h"
 #include "base/crypto.h"
 #include "base/text.h"
 #include "links/code.h"
@@ -134,7 +135,7 @@ Importer::Holder Importer::holder_of(const Link& link) const {
 }
 
 Result<Importer::Holders> Importer::insert(const std::vector<LinkRepository::New>& links, Deadline deadline) {
-  const std::vector<Outcome> outcomes = TRY(links_.insert(links, options_.owner.user_id, deadline));
+  const std::vector<Outcome> outcomes = TRY(links_.insert(links, actors::import, deadline));
   std::vector<LinkKey> refused;
   for (std::size_t i = 0; i < links.size(); ++i) {
     if (outcomes[i] == Outcome::refused) refused.push_back(links[i].link.key);

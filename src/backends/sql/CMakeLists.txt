@@ -1,6 +1,6 @@
 atajo_library(sql
-  SOURCES account_store.cpp catalogue.cpp
-  EMBED accounts.sql catalogue.sql
+  SOURCES account_store.cpp catalogue.cpp ledger_store.cpp
+  EMBED accounts.sql catalogue.sql ledger.sql
   PUBLIC atajo::links)
 
 atajo_library(sql_reviews

@@ -74,6 +74,9 @@ class Database {
 
   /// Runs `work`, perhaps on another thread, and commits all of it or, if it returns an error, none.
   [[nodiscard]] virtual Result<void> write(Deadline deadline, Work work) = 0;
+
+  /// Clears the copies of deleted rows out of the engine's files, as far as the engine lets a client do that.
+  [[nodiscard]] virtual Result<void> scrub(Deadline deadline) = 0;
 };
 
 namespace detail {

@@ -29,6 +29,12 @@ class WriteLock {
  public:
   WriteLock(std::string path, Descriptor file) : path_(std::move(path)), file_(std::move(file)) {}
 
+  static Result<WriteLock> of(const std::string& database) {
+    const std::string path = database + ".lock";
+    Descriptor file = TRY(open_file(path, O_RDWR | O_CREAT));
+    return WriteLock(path, std::move(file));
+  }
+
   Result<void> hold(Deadline deadline, FunctionRef<Result<void>()> work) {
     // flock has no timeout.
     while (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
@@ -129,12 +135,25 @@ class Writer {
 class Database final : public sql::Database {
  public:
   Database(const std::string& path, std::unique_ptr<Connection> writer, WriteLock lock)
-      : writer_(std::move(writer), std::move(lock)), readers_(path) {}
+      : path_(path), writer_(std::move(writer), std::move(lock)), readers_(path) {}
 
   Result<void> read(Deadline deadline, Work work) override { return readers_.read(deadline, work); }
   Result<void> write(Deadline deadline, Work work) override { return writer_.write(deadline, work); }
 
+  /// Deleted rows are overwritten in their pages, but the WAL still holds older copies of those.
+  Result<void> scrub(Deadline deadline) override {
+    // A lock and a connection of its own, so that it takes turns with this process's writer as with any other's.
+    WriteLock lock = TRY(WriteLock::of(path_));
+    const std::unique_ptr<Connection> connection = TRY(Connection::open(path_));
+    connection->set_deadline(deadline);
+    return lock.hold(deadline, [&]() -> Result<void> {
+      if (TRY(connection->integer("PRAGMA wal_checkpoint(TRUNCATE)", {})) != 0) return too_busy(path_);
+      return {};
+    });
+  }
+
  private:
+  const std::string path_;
   Writer writer_;
   Readers readers_;
 };
@@ -142,8 +161,7 @@ class Database final : public sql::Database {
 }  // namespace
 
 Result<std::unique_ptr<sql::Database>> open(const std::string& path, const sql::Schema& schema, Durability durability) {
-  const std::string lock_path = path + ".lock";
-  WriteLock lock(lock_path, TRY(open_file(lock_path, O_RDWR | O_CREAT)));
+  WriteLock lock = TRY(WriteLock::of(path));
   std::unique_ptr<Connection> writer = TRY(Connection::open(path));
   const Deadline deadline = deadline_in(opening_time);
   writer->set_deadline(deadline);
@@ -152,7 +170,7 @@ Result<std::unique_ptr<sql::Database>> open(const std::string& path, const sql::
   TRY(
       writer->run_script(fmt::format("PRAGMA synchronous = {}; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY; "
                                      "PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 32768; "
-                                     "PRAGMA journal_size_limit = 167772160",
+                                     "PRAGMA journal_size_limit = 167772160; PRAGMA secure_delete = ON",
                                      durability == Durability::synced ? "FULL" : "NORMAL")));
 
   const auto use_wal = [&] { return writer->run_script("PRAGMA journal_mode = WAL"); };

@@ -56,6 +56,38 @@ CREATE TABLE audit (
   PRIMARY KEY (at, id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX audit_by_user ON audit (user_id) WHERE user_id <> '';
+CREATE INDEX audit_but_new_links ON audit (at, id, action) WHERE action <> 'link.create' AND action <> 'link.import';
+
+-- How far the change log has been copied into the audit log and the usage, and the spans of it that were lost.
+CREATE TABLE bookmark (log_cursor BLOB NOT NULL, at INTEGER NOT NULL, open_month INTEGER) STRICT;
+INSERT INTO bookmark VALUES (x'', 0, NULL);
+CREATE TABLE gaps (since INTEGER NOT NULL, until INTEGER NOT NULL) STRICT;
+
+CREATE TABLE monthly_usage (
+  month         INTEGER NOT NULL,
+  workspace     INTEGER NOT NULL,
+  created       INTEGER NOT NULL,
+  imported      INTEGER NOT NULL,
+  plan_id       TEXT,  -- This and its quota are set when the month is closed.
+  monthly_links INTEGER,
+  PRIMARY KEY (month, workspace)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE deletions (
+  user_id        TEXT PRIMARY KEY,
+  workspace      INTEGER NOT NULL UNIQUE,
+  joined_at      INTEGER NOT NULL,
+  plan_id        TEXT NOT NULL,
+  monthly_links  INTEGER,
+  heir           TEXT NOT NULL,
+  heir_workspace INTEGER NOT NULL,
+  actor          TEXT NOT NULL,
+  deleted_at     INTEGER NOT NULL,
+  scan_cursor    BLOB NOT NULL,
+  links_done     INTEGER NOT NULL,
+  finished_at    INTEGER
+) STRICT;
+CREATE INDEX deletions_unfinished ON deletions (deleted_at) WHERE finished_at IS NULL;
 
 CREATE TABLE workspaces (
   id         INTEGER PRIMARY KEY,

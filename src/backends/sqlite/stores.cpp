@@ -19,6 +19,11 @@ Result<std::unique_ptr<sql::Database>> open_in(const std::string& folder, const 
   return open(folder + "/" + std::string(schema.name) + ".db", schema, durability);
 }
 
+Result<std::unique_ptr<sql::Database>> open_accounts(const std::string& folder) {
+  constexpr std::array steps{sql::Migration{.script = schemas::accounts_1}};
+  return open_in(folder, {.name = "accounts", .migrations = steps}, Durability::synced);
+}
+
 }  // namespace
 
 Result<std::unique_ptr<LinkStore>> open_link_store(const std::string& folder) {
@@ -27,8 +32,11 @@ Result<std::unique_ptr<LinkStore>> open_link_store(const std::string& folder) {
 }
 
 Result<std::unique_ptr<AccountStore>> open_account_store(const std::string& folder) {
-  constexpr std::array steps{sql::Migration{.script = schemas::accounts_1}};
-  return sql::make_account_store(TRY(open_in(folder, {.name = "accounts", .migrations = steps}, Durability::synced)));
+  return sql::make_account_store(TRY(open_accounts(folder)));
+}
+
+Result<std::unique_ptr<LedgerStore>> open_ledger_store(const std::string& folder) {
+  return sql::make_ledger_store(TRY(open_accounts(folder)));
 }
 
 Result<std::unique_ptr<Catalogue>> open_catalogue(const std::string& folder) {

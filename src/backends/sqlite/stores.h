@@ -5,6 +5,7 @@
 
 #include "abuse/review_store.h"
 #include "accounts/account_store.h"
+#include "accounts/ledger_store.h"
 #include "links/catalogue.h"
 #include "links/link_store.h"
 
@@ -15,6 +16,7 @@ struct FinderSizes;
 
 Result<std::unique_ptr<LinkStore>> open_link_store(const std::string& folder);
 Result<std::unique_ptr<AccountStore>> open_account_store(const std::string& folder);
+Result<std::unique_ptr<LedgerStore>> open_ledger_store(const std::string& folder);  ///< In the accounts' file.
 Result<std::unique_ptr<Catalogue>> open_catalogue(const std::string& folder);
 Result<std::unique_ptr<Catalogue>> open_catalogue_sized(const std::string& folder, const FinderSizes& sizes);
 Result<std::unique_ptr<ReviewStore>> open_review_store(const std::string& folder);

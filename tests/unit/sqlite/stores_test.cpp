@@ -3,6 +3,7 @@
 #include "backends/sqlite/finder.h"
 #include "contracts/account_store_contract.h"
 #include "contracts/catalogue_contract.h"
+#include "contracts/ledger_store_contract.h"
 #include "contracts/link_store_contract.h"
 #include "contracts/review_store_contract.h"
 
@@ -18,6 +19,12 @@ INSTANTIATE_TEST_SUITE_P(Sqlite, LinkStoreContract, ::testing::Values(sqlite::op
 INSTANTIATE_TEST_SUITE_P(Sqlite, CatalogueContract, ::testing::Values(sqlite::open_catalogue, open_cramped_catalogue));
 INSTANTIATE_TEST_SUITE_P(Sqlite, AccountStoreContract, ::testing::Values(sqlite::open_account_store));
 INSTANTIATE_TEST_SUITE_P(Sqlite, ReviewStoreContract, ::testing::Values(sqlite::open_review_store));
+
+Result<std::unique_ptr<AccountsAndLedger>> open_accounts_and_ledger(const std::string& folder) {
+  return std::make_unique<AccountsAndLedger>(must(sqlite::open_account_store(folder)),
+                                             must(sqlite::open_ledger_store(folder)));
+}
+INSTANTIATE_TEST_SUITE_P(Sqlite, LedgerStoreContract, ::testing::Values(open_accounts_and_ledger));
 
 TEST(SqliteLinkStore, FreesTheSpaceOfOldClaimsAndChanges) {
   const Scratch folder;

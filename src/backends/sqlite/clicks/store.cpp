@@ -239,7 +239,7 @@ Result<std::unique_ptr<ClickStore>> open_click_store(const ClickStoreOptions& op
   // The spool deletes clicks once they are here, so they must survive power loss.
   auto database = TRY(open(options.path, {.name = "clicks", .migrations = clicks::migrations}, Durability::synced));
   TRY(database->write(deadline_in(60s), [](sql::Transaction& transaction) -> Result<void> {
-    // Debian's SQLite overwrites what is deleted, which would double the writes of a fold.
+    // Overwriting all that is deleted would double the writes of a fold.
     TRY(transaction.execute("PRAGMA secure_delete = FAST", {}));
     return {};
   }));

@@ -1,0 +1,181 @@
+#include "app/ledger_commands.h"
+
+#include <fmt/core.h>
+
+#include "app/commands.h"
+#include "app/core.h"
+#include "app/progress.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "jobs/job.h"
+
+namespace atajo {
+namespace {
+
+Deadline in_a_minute() { return deadline_in(60s); }
+
+/// The request as the API takes it, so that both are judged by one set of rules.
+Result<json::object> plan_fields(const PlanRequest& request) {
+  json::object fields;
+  if (const auto& quota = request.monthly_links) {
+    const auto number = parse_integer<std::int64_t>(*quota);
+    if (!number && *quota != "none") {
+      return invalid(
+          "invalid_field",
+          fmt::format("{} is not a number of links. Write digits only, or none for no quota.", quote(*quota)));
+    }
+    fields["monthly_links"] = number ? json::value(*number) : json::value();
+  }
+  if (const auto& rate = request.rate) fields["rate"] = *rate == "none" ? json::value() : json::value(*rate);
+  return fields;
+}
+
+Result<int> print_plans(std::span<const Plan> plans) {
+  std::size_t width = 4;
+  for (const Plan& plan : plans) width = std::max(width, plan.id.size());
+  const auto line = [&](std::string_view id, std::string_view quota, std::string_view rate, std::string_view users) {
+    return fmt::format("{:{}}  {:>13}  {:>12}  {:>5}\n", id, width, quota, rate, users);
+  };
+  std::string text = line("PLAN", "MONTHLY LINKS", "RATE", "USERS");
+  for (const Plan& plan : plans) {
+    text += line(plan.id, plan.monthly_links ? std::to_string(*plan.monthly_links) : "none",
+                 plan.rate ? plan.rate->to_string() : "none", std::to_string(plan.users));
+  }
+  TRY(print(text));
+  return 0;
+}
+
+/// A running worker would do this too, but there may be none.
+Result<void> copy_changes(Ledger& ledger) {
+  Progress progress;
+  return finish_job([&](Deadline deadline) {
+    progress.update("Reading the latest changes to links...");
+    return ledger.bookkeeper().step(deadline);
+  });
+}
+
+std::string audit_line(const AuditPage::Found& found) {
+  const AuditEntry& entry = found.entry;
+  const auto field = [](std::string_view text) { return text.empty() ? "-" : printable(text); };
+  return fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", format_second(entry.at),
+                     field(found.actor_name.empty() ? entry.actor : found.actor_name), entry.action,
+                     field(entry.subject), field(entry.before), field(entry.after));
+}
+
+Result<Deletion> begin_deletion(Ledger& ledger, const DeletionRequest& request) {
+  if (std::optional<Deletion> begun = TRY(ledger.store().get_deletion(request.user, in_a_minute()))) return *begun;
+  const std::optional<User> user = TRY(ledger.find_user(request.user, in_a_minute()));
+  if (!user) {
+    const std::optional<Deletion> unfinished = TRY(ledger.store().unfinished_deletion(in_a_minute()));
+    const std::string advice =
+        unfinished
+            ? fmt::format("To finish the deletion that was begun, run `atajo user delete {}`.", unfinished->user_id)
+            : "`atajo user list` shows who there is.";
+    return fail(Error::Kind::not_found, "not_found",
+                fmt::format("There is no user {}. {}", quote(request.user), advice));
+  }
+  if (request.to.empty() && !request.delete_links) {
+    return invalid("invalid_parameter",
+                   "Say what becomes of the user's links: --to NAME gives them to another user, and --delete-links "
+                   "ends them for good.");
+  }
+  const auto heir = request.delete_links ? std::nullopt : std::optional<std::string_view>(request.to);
+  return ledger.delete_user(user->id, heir, actors::command, in_a_minute());
+}
+
+}  // namespace
+
+Result<int> list_plans(const Settings& settings) {
+  const auto core = TRY(open_existing_core(settings));
+  return print_plans(TRY(core->ledger.store().list_plans("", INT32_MAX, in_a_minute())));
+}
+
+Result<int> create_plan(const Settings& settings, const PlanRequest& request) {
+  json::object fields = TRY(plan_fields(request));
+  fields["id"] = request.id;
+  const auto core = TRY(open_core(settings));
+  const Plan plan = TRY(core->ledger.create_plan(fields, actors::command, in_a_minute()));
+  return print_plans({&plan, 1});
+}
+
+Result<int> edit_plan(const Settings& settings, const PlanRequest& request) {
+  const json::object fields = TRY(plan_fields(request));
+  if (fields.empty()) return invalid("invalid_parameter", "Say what to change, with --monthly-links or --rate.");
+  const auto core = TRY(open_core(settings));
+  const Plan plan = TRY(core->ledger.edit_plan(request.id, fields, actors::command, in_a_minute()));
+  return print_plans({&plan, 1});
+}
+
+Result<int> delete_plan(const Settings& settings, const PlanRequest& request) {
+  const auto core = TRY(open_existing_core(settings));
+  TRY(core->ledger.delete_plan(request.id, actors::command, in_a_minute()));
+  TRY(print(fmt::format("Deleted the plan {}.\n", request.id)));
+  return 0;
+}
+
+Result<int> print_usage(const Settings& settings, const UsageRequest& request) {
+  const auto core = TRY(open_existing_core(settings));
+  const Month month = TRY(core->ledger.read_month(request.month));
+  TRY(copy_changes(core->ledger));
+  const UsagePage page = TRY(core->ledger.usage({.month = month, .user = request.user}, in_a_minute()));
+  if (request.format == "csv") {
+    TRY(print(statement(page.rows)));
+  } else {
+    for (const Usage& row : page.rows) TRY(print(format_json(to_json(row)) + '\n'));
+  }
+  if (!page.rows.empty() && !page.rows.front().complete) {
+    Progress().say("Some of this month's links may not be counted. `atajo audit --action log.gap` says from when.");
+  }
+  return 0;
+}
+
+Result<int> print_audit(const Settings& settings, const AuditRequest& request) {
+  constexpr std::size_t page_size = 5000;
+  const auto core = TRY(open_existing_core(settings));
+  TRY(copy_changes(core->ledger));
+  AuditQuestion question{.actor = request.actor,
+                         .subject = request.subject,
+                         .action = request.action,
+                         .text = request.search,
+                         .start = request.start,
+                         .end = request.end};
+  const std::size_t limit = request.all ? SIZE_MAX : request.limit;
+  std::size_t printed = 0;
+  do {
+    question.limit = std::min(page_size, limit - printed);
+    const AuditPage page = TRY(core->ledger.search(question, in_a_minute()));
+    std::string text;
+    for (const AuditPage::Found& found : page.entries) {
+      text += request.format == "text" ? audit_line(found) : format_json(to_json(found)) + '\n';
+    }
+    TRY(print(text));
+    printed += page.entries.size();
+    question.cursor = page.next ? cursor_of(*page.next) : "";
+  } while (!question.cursor.empty() && printed < limit);
+  if (printed == 0) Progress().say("No entry matches.");
+  if (!question.cursor.empty()) Progress().say("There may be older entries. Ask for more with --limit or --all.");
+  return 0;
+}
+
+Result<int> delete_user(const Settings& settings, const DeletionRequest& request) {
+  const auto core = TRY(open_existing_core(settings));
+  Deletion deletion = TRY(begin_deletion(core->ledger, request));
+  const std::string resume =
+      fmt::format("A server's worker, or `atajo user delete {}`, finishes it.", deletion.user_id);
+  const auto tally = [&] {
+    return fmt::format("{} {} {}", deletion.links_done, deletion.links_done == 1 ? "link" : "links",
+                       deletion.heir.empty() ? "deleted" : "handed over to " + deletion.heir);
+  };
+  Progress progress;
+  while (!deletion.finished_at) {
+    Result<Deletion> later = core->ledger.handovers().advance(deletion, in_a_minute());
+    if (!later) return unavailable(fmt::format("{} The deletion has begun. {}", later.error().detail, resume));
+    deletion = std::move(*later);
+    progress.update(tally() + "...");
+  }
+  progress.erase();
+  TRY(print(fmt::format("Deleted the user {}: {}.\n", deletion.user_id, tally())));
+  return 0;
+}
+
+}  // namespace atajo

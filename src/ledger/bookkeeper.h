@@ -1,0 +1,37 @@
+#pragma once
+
+#include <mutex>
+
+#include "ledger/handovers.h"
+
+namespace atajo {
+
+/// Starts a new ledger at the present end of the change log, and does nothing to any other. Call it before this
+/// process writes a link. If there are links already, their history is recorded as a gap.
+Result<void> open_books(LedgerStore& store, LinkStore& links, Time now, Deadline deadline);
+
+/// Follows the change log into the audit log and the counts of links made. Each change enters once, however many
+/// processes follow and wherever they stop. Safe to call from any thread.
+class Bookkeeper {
+ public:
+  Bookkeeper(LedgerStore& store, LinkStore& links, Handovers& handovers, const Clock& clock, Metrics& metrics);
+
+  /// A Job.
+  Result<Next> step(Deadline deadline);
+
+  /// Succeeds once every change made before the call is in.
+  Result<void> catch_up(Deadline deadline);
+
+ private:
+  Result<bool> copy(const Bookmark& from, const ChangePage& page, Deadline deadline);
+
+  LedgerStore& store_;
+  LinkStore& links_;
+  Handovers& handovers_;
+  const Clock& clock_;
+  Counter& copied_;
+  Counter& gaps_;
+  std::timed_mutex stepping_;  ///< Only so that threads don't repeat each other's work.
+};
+
+}  // namespace atajo

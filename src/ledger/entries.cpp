@@ -1,0 +1,117 @@
+#include "ledger/entries.h"
+
+#include "abuse/block.h"
+#include "base/crypto.h"
+#include "links/link_format.h"
+
+namespace atajo {
+namespace {
+
+CopiedChange entry_for(const Change& change) {
+  const Record& record = change.record;
+  CopiedChange copied{.entry = {.at = change.at, .actor = change.actor, .subject = record.key.name}};
+  if (!record.key.domain.empty()) copied.entry.subject.insert(0, record.key.domain + '/');
+  copied.id = static_cast<std::int64_t>(digest_number({copied.entry.subject, std::to_string(record.version)}));
+  return copied;
+}
+
+/// The fields in which two versions of a link differ.
+struct Differences {
+  Differences(const Link& old, const Link& now) {
+    const auto same = [](const auto& value) { return json::value(value); };
+    const auto text = [](const std::string& value) { return value.empty() ? json::value() : json::value(value); };
+    const auto texts = [](const std::vector<std::string>& all) { return json::array(all.begin(), all.end()); };
+    const auto moment = [](std::optional<Time> time) { return time ? json::value(format_time(*time)) : json::value(); };
+    const auto blocker = [](Bar bar) {
+      constexpr std::array<std::string_view, 5> names{"", "admin", "blocklist", "safe_browsing", "web_risk"};
+      const std::size_t number = std::to_underlying(bar);
+      return number == 0 || number >= names.size() ? json::value() : json::value(names.at(number));
+    };
+    compare("long_url", old.destination, now.destination, text);
+    compare("user_id", old.creator, now.creator, text);
+    compare("status", name_of(old.status), name_of(now.status), same);
+    compare("title", old.title, now.title, text);
+    compare("tags", old.tags, now.tags, texts);
+    compare("expires_at", old.expires_at, now.expires_at, moment);
+    compare("redirect_status", old.redirect_status, now.redirect_status, same);
+    compare("editable", old.editable, now.editable, same);
+    compare("clicks_reset_at", old.clicks_reset_at, now.clicks_reset_at, moment);
+    compare("flagged", old.marks.flagged, now.marks.flagged, same);
+    compare("reasons", old.marks.reasons, now.marks.reasons, texts);
+    compare("blocked_by", old.marks.bar, now.marks.bar, blocker);
+    compare("check_owed", old.marks.check_owed, now.marks.check_owed, same);
+    compare("overruled", old.marks.overruled, now.marks.overruled, same);
+  }
+
+  template <typename Field, typename Show>
+  void compare(std::string_view name, const Field& old, const Field& now, Show show) {
+    if (old == now) return;
+    before[name] = show(old);
+    after[name] = show(now);
+  }
+
+  json::object before;
+  json::object after;
+};
+
+std::string_view action_between(const Link& old, const Link& now) {
+  if (old.workspace != now.workspace) return "link.hand_over";
+  if (old.status != now.status && now.status == Status::deleted) return "link.delete";
+  if (old.status != now.status && now.status == Status::expired) return "link.expire";
+  if (old.clicks_reset_at != now.clicks_reset_at) return "link.reset_clicks";
+  const bool screened = old.marks != now.marks || (old.status != now.status && old.status != Status::expired);
+  return screened && old.destination == now.destination ? "link.screen" : "link.update";
+}
+
+std::string block_fields(const Block& block) {
+  json::object fields = to_json(block);
+  for (const char* known : {"id", "created_by", "created_at"}) fields.erase(known);
+  return format_json(fields);
+}
+
+}  // namespace
+
+CopiedChange describe_link(const Change& change, const Link& link) {
+  CopiedChange copied = entry_for(change);
+  AuditEntry& entry = copied.entry;
+  if (change.body_before.empty()) {
+    // Most entries are these, so they leave out what is usual, and an owner who is also the actor.
+    const Link usual{.creator = link.creator == change.actor ? link.creator : ""};
+    entry.action = change.actor == actors::import ? "link.import" : "link.create";
+    entry.after = format_json(Differences(usual, link).after);
+    copied.made_in = link.workspace;
+    return copied;
+  }
+  const Result<Link> old = decode_link({.key = change.record.key, .body = change.body_before});
+  if (!old) return describe_record(change);
+  const Differences differences(*old, link);
+  entry.action = action_between(*old, link);
+  entry.before = format_json(differences.before);
+  entry.after = format_json(differences.after);
+  return copied;
+}
+
+CopiedChange describe_record(const Change& change) {
+  CopiedChange copied = entry_for(change);
+  AuditEntry& entry = copied.entry;
+  entry.action = "log.unreadable";
+  if (change.record.key.kind != RecordKind::block) return copied;
+  const Result<Block> block = decode_block(change.record.body);
+  if (!block) return copied;
+
+  const Result<Block> old = decode_block(change.body_before);
+  const bool existed = old && !old->lifted;
+  if (existed || block->lifted) entry.before = block_fields(existed ? *old : *block);
+  if (!block->lifted) entry.after = block_fields(*block);
+  if (block->kind == Block::Kind::link) {
+    entry.subject = block->domain.empty() ? block->value : block->domain + '/' + block->value;
+    entry.action = block->lifted ? "link.unblock" : "link.block";
+  } else if (block->lifted) {
+    entry.action = "blocklist.remove";
+  } else {
+    entry.action = existed ? "blocklist.update" : "blocklist.add";
+  }
+  return copied;
+}
+
+}  // namespace atajo

@@ -1,0 +1,112 @@
+#include "ledger/handovers.h"
+
+#include <algorithm>
+#include <set>
+
+#include "jobs/job.h"
+
+namespace atajo {
+namespace {
+
+/// Every other writer of links waits for one write of this many.
+constexpr std::size_t links_a_write = 2000;
+constexpr int pages_a_step = 25;
+
+bool is_left(const Deletion& deletion, const Link& link) {
+  return link.workspace == deletion.workspace && (!deletion.heir.empty() || link.status != Status::deleted);
+}
+
+void add_left(const Deletion& deletion, std::span<const Link> links, std::vector<LinkKey>& keys) {
+  for (const Link& link : links) {
+    if (is_left(deletion, link)) keys.push_back(link.key);
+  }
+}
+
+Counter& fate_counter(Metrics& metrics, const std::string& fate) {
+  return metrics.counter("atajo_deleted_users_links_total", "Links of deleted users that were dealt with.",
+                         {{"fate", fate}});
+}
+
+}  // namespace
+
+Handovers::Handovers(LedgerStore& store, LinkStore& link_store, LinkRepository& links, ClickStore& clicks,
+                     const Clock& clock, Metrics& metrics)
+    : store_(store),
+      link_store_(link_store),
+      links_(links),
+      clicks_(clicks),
+      clock_(clock),
+      handed_over_(fate_counter(metrics, "handed_over")),
+      deleted_(fate_counter(metrics, "deleted")) {}
+
+Result<Deletion> Handovers::advance(const Deletion& deletion, Deadline deadline) {
+  // Clicks go first, so that a link has its figures by the time its heir sees it.
+  const bool moved_clicks = deletion.cursor.empty() && !deletion.heir.empty() &&
+                            TRY(clicks_.hand_over(deletion.workspace, deletion.heir_workspace, deadline));
+  if (!moved_clicks) TRY(settle_next_links(deletion, deadline));
+  return TRY(store_.get_deletion(deletion.user_id, deadline)).value_or(deletion);
+}
+
+Result<void> Handovers::settle_next_links(const Deletion& deletion, Deadline deadline) {
+  // The catalogue could name the links sooner, but nothing tells whether it has them all.
+  std::vector<LinkKey> keys;
+  std::optional<std::string> cursor = deletion.cursor;
+  for (int pages = 0; cursor && pages < pages_a_step && keys.size() < links_a_write / 2; ++pages) {
+    RecordPage page = TRY(link_store_.scan(RecordKind::link, *cursor, links_a_write, deadline));
+    add_left(deletion, readable_links(page.records), keys);
+    cursor = std::move(page.next);
+  }
+  const std::uint64_t done = TRY(settle(deletion, std::move(keys), deadline));
+  TRY(store_.advance_deletion(deletion, done, cursor.value_or(deletion.cursor), deadline));
+  return cursor ? Result<void>() : store_.finish_deletion(deletion, clock_.now(), deadline);
+}
+
+Result<Next> Handovers::step(Deadline deadline) {
+  const std::optional<Deletion> deletion = TRY(store_.unfinished_deletion(deadline));
+  if (!deletion) return Next::rest;
+  TRY(advance(*deletion, deadline));
+  return Next::again;
+}
+
+Result<void> Handovers::catch_strays(std::span<const Link> links, Deadline deadline) {
+  std::set<WorkspaceId> seen;
+  for (const Link& link : links) seen.insert(link.workspace);
+  if (seen.empty()) return {};
+  for (const Deletion& deletion : TRY(store_.deletions_of(std::vector(seen.begin(), seen.end()), deadline))) {
+    std::vector<LinkKey> keys;
+    add_left(deletion, links, keys);
+    const std::uint64_t done = TRY(settle(deletion, std::move(keys), deadline));
+    if (done > 0) TRY(store_.advance_deletion(deletion, done, deletion.cursor, deadline));
+  }
+  return {};
+}
+
+Result<std::uint64_t> Handovers::settle(const Deletion& deletion, std::vector<LinkKey> keys, Deadline deadline) {
+  std::uint64_t done = 0;
+  while (!keys.empty()) {
+    if (passed(deadline)) return unavailable("Other writers kept changing a deleted user's links until the deadline.");
+    auto current = TRY(links_.get(keys, Freshness::latest, deadline));
+    keys.clear();
+    std::vector<LinkRepository::Revision> revisions;
+    for (std::optional<Link>& link : current) {
+      if (!link || !is_left(deletion, *link)) continue;
+      keys.push_back(link->key);
+      Link after = *link;
+      if (deletion.heir.empty()) {
+        after.status = Status::deleted;
+      } else {
+        after.workspace = deletion.heir_workspace;
+        after.creator = deletion.heir;
+      }
+      revisions.push_back({.before = std::move(*link), .after = std::move(after)});
+    }
+    if (revisions.empty()) break;
+    const std::size_t written = TRY(links_.replace(std::move(revisions), deletion.actor, deadline)).size();
+    (deletion.heir.empty() ? deleted_ : handed_over_).add(written);
+    done += written;
+    if (written == keys.size()) break;
+  }
+  return done;
+}
+
+}  // namespace atajo
