@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "abuse/list_sources.h"
 #include "app/demo_links.txt.h"
 #include "base/crypto.h"
 #include "base/quantity.h"
@@ -90,6 +91,33 @@ class Filler {
     return samples;
   }
 
+  /// The first two are why some of the links are blocked.
+  Result<void> add_list_entries() {
+    const std::array entries{
+        Block{.value = "cheap-pills.example", .note = "Spam by mail"},
+        Block{.value = "parked-domain.example", .note = "The domain changed hands"},
+        Block{.value = "fake-shop.example", .note = "Reported by a customer"},
+        Block{.list = Block::List::allow, .value = "example.com", .note = "Our own sites"},
+    };
+    Blocks blocks(*core_.stores.links, core_.lists, core_.clock);
+    for (Block entry : entries) {
+      entry.actor = admin().id;
+      TRY(blocks.add(std::move(entry), deadline_));
+    }
+    return {};
+  }
+
+  Result<void> add_decisions(std::span<const SampleLink> samples) {
+    for (const SampleLink& sample : samples) {
+      const Link& link = sample.link;
+      if (link.marks.bar == Bar::none) continue;
+      const Decision decision{
+          .blocked = true, .destination = link.destination, .actor = admin().id, .at = sample.until};
+      TRY(core_.stores.reviews->decide(link.key, link.version, decision, deadline_));
+    }
+    return {};
+  }
+
   Result<void> add_reports() {
     constexpr std::array<Reports::Fields, 4> complaints{{
         {.category = "malware", .comment = "It started a download as soon as I opened it."},
@@ -141,6 +169,10 @@ class Filler {
     link.status = parse_status(state).value_or(Status::active);
     if (link.status != Status::active) sample.until = link.created_at + days(6);
     if (link.status == Status::expired) link.expires_at = std::chrono::floor<days>(sample.until);
+    if (link.status == Status::blocked) {
+      link.status = Status::active;
+      link.marks.bar = Bar::blocklist;
+    }
     if (state == "expiring") link.expires_at = std::chrono::floor<days>(now_) + days(4);
     if (state == "flagged") link.marks = {.flagged = true, .score = 710, .reasons = {"lure_words", "burst"}};
     if (state == "held") {
@@ -164,6 +196,8 @@ Result<Contents> fill(Core& core, std::string_view password) {
   TRY(filler.add_people(password));
   contents.key = TRY(filler.add_keys());
   contents.links = TRY(filler.add_links());
+  TRY(filler.add_list_entries());
+  TRY(filler.add_decisions(contents.links));
   TRY(filler.add_reports());
   return contents;
 }

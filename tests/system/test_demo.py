@@ -67,6 +67,22 @@ def test_ninety_days_have_varied_clicks_and_more_keep_coming(client):
     eventually(lambda: client.analytics().json["total_clicks"] > report["total_clicks"], within=120)
 
 
+@pytest.mark.parametrize(
+    ("route", "rows_name"),
+    [
+        ("tags", "tags"),
+        ("keys", "keys"),
+        ("admin/users", "users"),
+        ("admin/blocklist", "entries"),
+        ("admin/reviews", "reviews"),
+        ("admin/reviews?state=decided", "reviews"),
+        ("admin/reports", "reports"),
+    ],
+)
+def test_each_list_of_the_dashboard_has_something_to_show(client, route, rows_name):
+    eventually(lambda: len(client.request("GET", f"/api/v1/{route}").expect(200)[rows_name]) > 2)
+
+
 def test_a_demo_that_others_can_reach_has_a_password_of_its_own_and_leaves_nothing_behind(demo, tmp_path):
     with running(tmp_path, "--set", "server.public_url=https://s.example") as public:
         assert printed(public, "Password") != printed(demo, "Password")
