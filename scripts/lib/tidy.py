@@ -99,7 +99,7 @@ def main() -> int:
     prune_cache()
     generate_headers(arguments.build)
     sources = [source for source in read_sources(arguments.build, arguments.jobs) if source.inputs & files]
-    unbuilt = {file for file in files if file.suffix == ".cpp"} - {source.path for source in sources}
+    unbuilt = {file for file in files if file.suffix == ".cpp"}.difference(*(source.inputs for source in sources))
     for file in sorted(unbuilt):
         print(f"{file.relative_to(ROOT)}: no CMake target builds it, so it can't be checked")
 

@@ -7,7 +7,7 @@
 namespace atajo {
 namespace {
 
-constexpr std::uint64_t format_version = 1;
+constexpr std::uint64_t claim_format = 1;
 
 Failure in_flight() {
   return fail(Error::Kind::conflict, "request_in_flight",
@@ -44,11 +44,11 @@ Result<void> Claims::Turn::load(Deadline deadline) {
     record_.version = stored ? stored->version + 1 : 1;
     record_.token = random_token();
     record_.discard_at = now + lifetime;
-    ByteWriter(record_.body).number(format_version).text(key_.request).text(random_bytes(32)).time(now);
+    ByteWriter(record_.body).number(claim_format).text(key_.request).text(random_bytes(32)).time(now);
   }
 
   ByteReader reader(record_.body);
-  const bool readable = reader.number() <= format_version;
+  const bool readable = reader.number() <= claim_format;
   const std::string_view request = reader.text();
   // The key itself is not stored, so the store alone doesn't reveal the manage tokens that come from the seed.
   claim_.seed = digest({reader.text(), key_.key});

@@ -63,21 +63,21 @@ bool is_allowed(char32_t before, char32_t character, char32_t after) {
   return is_a(character, U_GC_L_MASK | U_GC_ND_MASK | U_GC_NL_MASK);
 }
 
-Failure refuse(std::string_view code, std::string_view problem) {
+Failure refuse_alias(std::string_view code, std::string_view problem) {
   return invalid("invalid_alias", fmt::format("The code {} {}.", quote(code), problem));
 }
 
 Result<void> check_part(std::string_view code, std::string_view part) {
-  if (part.empty()) return refuse(code, "has an empty part: write something on both sides of each /");
-  if (part.starts_with('.') || part.ends_with('.')) return refuse(code, "can't have a . at either end of a part");
+  if (part.empty()) return refuse_alias(code, "has an empty part: write something on both sides of each /");
+  if (part.starts_with('.') || part.ends_with('.')) return refuse_alias(code, "can't have a . at either end of a part");
   const std::u32string characters = U'\0' + to_characters(part) + U'\0';
   for (std::size_t i = 1; i + 1 < characters.size(); ++i) {
     if (is_allowed(characters[i - 1], characters[i], characters[i + 1])) continue;
     const auto number = static_cast<std::uint32_t>(characters[i]);
     const std::string named =
         number < 0x80 ? quote(std::string(1, static_cast<char>(number))) : fmt::format("U+{:04X}", number);
-    return refuse(code,
-                  fmt::format("can't contain {}: use letters, digits, emoji, -, _ and ., with / between parts", named));
+    return refuse_alias(
+        code, fmt::format("can't contain {}: use letters, digits, emoji, -, _ and ., with / between parts", named));
   }
   return {};
 }
@@ -85,22 +85,22 @@ Result<void> check_part(std::string_view code, std::string_view part) {
 }  // namespace
 
 Result<Code> Code::imported(std::string_view text) {
-  if (!is_utf8(text)) return refuse(text, "is not valid UTF-8");
+  if (!is_utf8(text)) return refuse_alias(text, "is not valid UTF-8");
   // Composing shortens a text to a third at best.
   std::string code = text.size() <= 3 * most_bytes ? to_nfc(text) : "";
   if (code.empty() || count_characters(code) > most_characters) {
-    return refuse(text, fmt::format("must have 1 to {} characters", most_characters));
+    return refuse_alias(text, fmt::format("must have 1 to {} characters", most_characters));
   }
-  if (is_service_path(code)) return refuse(code, "is a path of the service itself: choose another");
+  if (is_service_path(code)) return refuse_alias(code, "is a path of the service itself: choose another");
   for (const std::string_view part : split(code, '/')) TRY(check_part(code, part));
   return Code(std::move(code));
 }
 
 Result<Code> Code::alias(std::string_view text) {
   Code code = TRY(imported(text));
-  if (code.text_.starts_with('-') || code.text_.contains("/-")) return refuse(text, "can't start a part with -");
+  if (code.text_.starts_with('-') || code.text_.contains("/-")) return refuse_alias(text, "can't start a part with -");
   if (std::ranges::count(reserved_words, ascii_lower(code.text_)) > 0)
-    return refuse(text, "is reserved: choose another");
+    return refuse_alias(text, "is reserved: choose another");
   return code;
 }
 

@@ -11,8 +11,6 @@
 namespace atajo {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 // No real chain is this long, and a header may hold thousands of entries.
 constexpr unsigned max_hops = 32;
 
@@ -48,7 +46,7 @@ std::optional<IpAddress> parse_node(std::string_view node) {
   if (node.size() >= 2 && node.starts_with('"') && node.ends_with('"')) node = node.substr(1, node.size() - 2);
   if (node.starts_with('[')) {
     const std::size_t close = node.find(']');
-    if (close == npos || (close + 1 < node.size() && node[close + 1] != ':')) return std::nullopt;
+    if (close == std::string_view::npos || (close + 1 < node.size() && node[close + 1] != ':')) return std::nullopt;
     return IpAddress::parse(node.substr(1, close - 1));
   }
   const std::size_t colon = node.find(':');
