@@ -97,13 +97,15 @@ class ListReader {
 
   /// Some feeds put their headings in a comment.
   bool take_heading(std::string_view line) {
-    if (line.starts_with('#')) line.remove_prefix(1);
+    const bool in_comment = line.starts_with('#');
+    if (in_comment) line.remove_prefix(1);
     for (const char delimiter : {',', ';', '\t'}) {
       const std::vector<std::string> cells = cells_of(ascii_lower(line), delimiter);
       for (const std::string_view heading : entry_headings) {
         const auto found = std::ranges::find(cells, heading);
         if (found == cells.end()) continue;
         if (cells.size() > 1) delimiter_ = delimiter;
+        headed_in_comment_ = in_comment;
         column_ = static_cast<std::size_t>(found - cells.begin());
         return true;
       }
@@ -112,12 +114,7 @@ class ListReader {
   }
 
   Result<void> take_entries(std::string_view whole) {
-    if (delimiter_ != '\0' && whole.contains(delimiter_)) {
-      const std::vector<std::string> cells = cells_of(whole, delimiter_);
-      if (cells.empty())
-        return whole.contains('"') ? bad_line(whole, "has a quote that is never closed.") : Result<void>();
-      return column_ < cells.size() ? add(cells[column_]) : bad_line(whole, "has too few columns.");
-    }
+    if (delimiter_ != '\0' && (whole.contains(delimiter_) || !headed_in_comment_)) return take_column(whole);
     std::string_view line = trim(whole);
     if (line.starts_with('/') && line.ends_with('/')) return add(line);
     if (line.starts_with('"')) return take_row(line);
@@ -136,6 +133,18 @@ class ListReader {
     }
     if (std::ranges::any_of(head, is_gap)) return take_words(line);
     return add(line.substr(0, line.find('\t')));
+  }
+
+  /// Each line stands alone, so that a stray quote swallows no other. A cell with a line break in it costs only the
+  /// columns from that one on.
+  Result<void> take_column(std::string_view line) {
+    std::vector<std::string> cells = cells_of(line, delimiter_);
+    if (cells.empty()) {
+      cells = cells_of(std::string(line) + '"', delimiter_);
+      if (cells.empty() && !line.contains('"')) return {};
+      if (!cells.empty()) cells.pop_back();
+    }
+    return column_ < cells.size() ? add(cells[column_]) : bad_line(line, "has too few columns, or an open quote.");
   }
 
   /// Without headings: the first URL, or else the first domain.
@@ -209,6 +218,7 @@ class ListReader {
   std::size_t line_number_ = 0;
   char delimiter_ = '\0';  ///< Set once headings have named a column.
   std::size_t column_ = 0;
+  bool headed_in_comment_ = false;  ///< Then they may be only prose, above a plain list.
 };
 
 Result<ListFile> read_list(const Descriptor& file, const std::string& path, Block::List list) {

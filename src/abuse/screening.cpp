@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "accounts/limits.h"
+#include "base/text.h"
 
 namespace atajo {
 namespace {
@@ -27,6 +28,15 @@ std::size_t place_of(const Verdict& verdict) {
   if (!verdict.refusal.empty()) return 3;
   if (verdict.hold) return 2;
   return verdict.marks.flagged ? 1 : 0;
+}
+
+/// A link that can lead nobody anywhere is not worth a reviewer's time.
+bool fits_in_dns(std::string_view name) {
+  constexpr std::size_t longest_name = 253;
+  constexpr std::size_t longest_label = 63;
+  if (name.size() <= longest_label) return true;
+  return name.size() <= longest_name &&
+         std::ranges::all_of(split(name, '.'), [](std::string_view label) { return label.size() <= longest_label; });
 }
 
 bool is_trusted(const Caller& caller) { return caller.account && caller.account->trusted; }
@@ -116,7 +126,7 @@ std::vector<Screening::Assessment> Screening::assess(std::span<const std::string
 
 void Screening::classify(std::string_view destination, const Terms& terms, Assessment& assessment) {
   const Result<Url> url = Url::parse(destination);
-  if (!url) return;
+  if (!url || (url->host && !fits_in_dns(url->host->name()))) return;
   const Conduct conduct = terms.creator ? behaviour_.record(*terms.creator, *url) : Conduct();
   const Rating rating = classifier_.rate(*url, conduct);
   assessment.score = rating.score;

@@ -7,6 +7,7 @@ import pytest
 
 from support.cases import OTHER_URL, URL, unique
 from support.client import code_of
+from support.google import Google
 from support.process import run
 from support.waiting import eventually, from_now, wait_until
 
@@ -173,6 +174,7 @@ def test_only_a_strangers_link_is_held_and_its_owner_learns_no_score(admin, owne
     assert anonymous.visit(held).status == 302
     assert code_of(held) not in queued(admin)
     assert anonymous.shorten("http://secure-login-verify-account.example/webscr/login.php")["status"] == "active"
+    assert anonymous.shorten(SUSPICIOUS.replace("signin", "x" * 64))["status"] == "active"
 
 
 @pytest.mark.parametrize(
@@ -258,6 +260,26 @@ def test_reports_are_limited_for_each_address(site):
     client = site.serve("limits.enabled=true", "limits.reports=2/1h").anonymous
     link = client.shorten()
     assert [report(client, code_of(link)).status for _ in range(3)] == [202, 202, 429]
+
+
+def test_an_allowlist_overrules_the_reputation_service_even_after_a_block(site):
+    with Google() as google:
+        google.add("bad.example/")
+        assert site.import_file("short_code,long_url\nold,https://bad.example/\n").returncode == 0
+        server = site.serve(*google.settings())
+        admin = site.account(server, admin=True)
+        answers(admin, "old", 403)
+        seen = review(admin, "old")
+        assert (seen["blocked_by"], seen["reasons"][0]["code"]) == ("safe_browsing", "social_engineering")
+        add(admin, "bad.example", list="allow").expect(201)
+        assert admin.post("https://bad.example/a").status == 201
+        answers(admin, "old", 302)
+
+
+def test_an_account_that_is_not_trusted_is_held_like_a_stranger(admin, owner):
+    link = owner.shorten()
+    admin.request("PATCH", f"/api/v1/admin/users/{link['user_id']}", {"trusted": False}).expect(200)
+    assert owner.shorten(SUSPICIOUS)["status"] == "held"
 
 
 def test_an_import_is_screened_without_flooding_the_queue(site):

@@ -33,10 +33,12 @@ def test_a_url_is_read_as_an_address_bar_reads_it(anonymous, case):
     [("owner", {"credentials"}), ("anonymous", {"credentials", "single-label", "non-public-ip"})],
     ids=["owner", "anonymous"],
 )
-def test_the_url_standards_own_cases_hold(request, caller, refused):
+def test_the_url_standards_own_cases_hold(site, caller, refused):
     rows = json_lines(data_set("urls-whatwg.jsonl"))
     expected = {row["input"]: None if refused & set(row.get("traits", [])) else row.get("href") for row in rows}
-    got = outcomes(request.getfixturevalue(caller), list(expected))
+    # Some of the hosts are odd enough to be held.
+    server = site.serve("abuse.classifier=flag")
+    got = outcomes(site.account(server) if caller == "owner" else server.anonymous, list(expected))
     wrong = {url: got[url] for url in expected if got[url] != expected[url] and not NEWER_UNICODE & set(url)}
     assert wrong == {}
 

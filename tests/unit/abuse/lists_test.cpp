@@ -106,6 +106,13 @@ TEST_F(ListsFromFiles, ReadsOnlyTheUrlsOfCsvFeeds) {
   }
 }
 
+TEST_F(ListsFromFiles, ANoteOfSeveralLinesInAFeedListsNothingItMentions) {
+  EXPECT_EQ(load("id,url,note\n1,http://a.example/,\"It imitates\ngood.example\n\"\n2,http://b.example/,\n").entries,
+            2);
+  expect_blocked({"a.example", "b.example"});
+  expect_unlisted({"good.example"});
+}
+
 TEST_F(ListsFromFiles, CountsAndSkipsLinesThatWouldBlockTheWrongThing) {
   const ListSummary summary = load(
       "bad.example\r\n\r\ncom\nsee good.example for more\ngood.example##.banner\n||good.example^$third-party\n"
