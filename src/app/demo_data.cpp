@@ -42,14 +42,27 @@ class Filler {
  public:
   explicit Filler(Core& core) : core_(core) {}
 
+  Result<void> add_plans() {
+    const std::array plans{
+        Plan{.id = "trial", .monthly_links = 10, .rate = Rate{.count = 30, .window = 1min}},
+        Plan{.id = "team", .monthly_links = 500, .rate = Rate{.count = 600, .window = 1min}},
+    };
+    for (const Plan& plan : plans) {
+      TRY(core_.stores.ledger->insert_plan(plan, {.actor = actors::command, .at = now_ - days(151)}, deadline_));
+    }
+    return {};
+  }
+
   Result<void> add_people(std::string_view password) {
     const std::array people{
-        Person{.name = admin_name, .days_old = 150, .changes = {.admin = true}},
+        Person{.name = admin_name, .days_old = 150, .changes = {.admin = true, .plan = "team"}},
         Person{.name = "support-desk", .days_old = 120},
-        Person{.name = "marketing-team", .days_old = 95, .changes = {.editable = true}},
+        Person{.name = "marketing-team", .days_old = 95, .changes = {.editable = true, .plan = "team"}},
         Person{.name = "billing-bot", .days_old = 40},
-        Person{.name = "sample-spammer", .days_old = 10, .changes = {.suspended = true, .trusted = false}},
-        Person{.name = "trial-user", .days_old = 6, .changes = {.trusted = false}},
+        Person{.name = "sample-spammer",
+               .days_old = 10,
+               .changes = {.suspended = true, .trusted = false, .plan = "trial"}},
+        Person{.name = "trial-user", .days_old = 6, .changes = {.trusted = false, .plan = "trial"}},
     };
     for (const Person& person : people) {
       UserDraft draft{.name = person.name, .changes = person.changes};
@@ -193,6 +206,7 @@ class Filler {
 Result<Contents> fill(Core& core, std::string_view password) {
   Filler filler(core);
   Contents contents;
+  TRY(filler.add_plans());
   TRY(filler.add_people(password));
   contents.key = TRY(filler.add_keys());
   contents.links = TRY(filler.add_links());

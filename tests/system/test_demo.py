@@ -73,6 +73,8 @@ def test_ninety_days_have_varied_clicks_and_more_keep_coming(client):
         ("tags", "tags"),
         ("keys", "keys"),
         ("admin/users", "users"),
+        ("admin/plans", "plans"),
+        ("admin/audit", "entries"),
         ("admin/blocklist", "entries"),
         ("admin/reviews", "reviews"),
         ("admin/reviews?state=decided", "reviews"),
