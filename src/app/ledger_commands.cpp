@@ -31,15 +31,10 @@ Result<json::object> plan_fields(const PlanRequest& request) {
 }
 
 Result<int> print_plans(std::span<const Plan> plans) {
-  std::size_t width = 4;
-  for (const Plan& plan : plans) width = std::max(width, plan.id.size());
-  const auto line = [&](std::string_view id, std::string_view quota, std::string_view rate, std::string_view users) {
-    return fmt::format("{:{}}  {:>13}  {:>12}  {:>5}\n", id, width, quota, rate, users);
-  };
-  std::string text = line("PLAN", "MONTHLY LINKS", "RATE", "USERS");
+  std::string text = "id\tmonthly_links\trate\tusers\n";
   for (const Plan& plan : plans) {
-    text += line(plan.id, plan.monthly_links ? std::to_string(*plan.monthly_links) : "none",
-                 plan.rate ? plan.rate->to_string() : "none", std::to_string(plan.users));
+    text += fmt::format("{}\t{}\t{}\t{}\n", plan.id, plan.monthly_links ? std::to_string(*plan.monthly_links) : "none",
+                        plan.rate ? plan.rate->to_string() : "none", plan.users);
   }
   TRY(print(text));
   return 0;

@@ -53,6 +53,7 @@ def test_a_wrong_plan_or_month_is_refused_with_its_field(admin):
 
 def test_only_links_that_are_made_use_the_quota_and_the_refusal_says_when_it_resets(admin, owner):
     taken = owner.shorten(custom_alias=unique())
+    eventually(lambda: usage(owner)["links_created"] == 1)
     plan = put_on_plan(admin, owner, monthly_links=4)
     assert owner.post(custom_alias=taken["short_code"]).problem == (409, "alias_taken")
     assert owner.post_batch([{"long_url": URL}] * 4).problem == OVER
