@@ -23,7 +23,14 @@ constexpr std::size_t most_source_folds = 8;
 /// The shares of held-out benign URLs that the thresholds let be flagged and held. They are under the 2% and 0.25%
 /// that the model is meant to keep to, since the next source will differ from all of these.
 constexpr double flagged_share = 0.015;
-constexpr double held_share = 0.0008;
+constexpr double held_share = 0.0006;
+
+/// Pages that many honest sites have, and that lists of links leave out. The list is model-written.
+constexpr auto usual_pages = std::to_array<std::string_view>({
+    "/account", "/account/login", "/app", "/auth/login", "/cart", "/checkout", "/contact", "/dashboard", "/donate", "/en",
+    "/en/login", "/help", "/home", "/index.html", "/index.php", "/login", "/my-account", "/pricing", "/register", "/shop",
+    "/sign-in", "/signin", "/signup", "/support", "/tracking", "/user/login"});
+constexpr std::size_t hosts_per_usual_page = 4;
 
 using Selection = std::vector<const UrlSample*>;
 
@@ -50,19 +57,18 @@ class Corpus {
     }
   }
 
-  /// Lists of benign links have few home pages, and feeds of phishing many. Without these, a model learns that a home
-  /// page is phishing.
-  void derive_home_pages() {
+  /// Lists of benign links have few home pages or sign-in pages, and feeds of phishing many. Without these, a model
+  /// learns that every such page is phishing.
+  void derive_pages() {
     std::set<std::pair<std::size_t, std::string_view>> hosts;
     for (const UrlSample* sample : all) {
       if (!sample->phishing && is_home_page(*sample)) hosts.emplace(sample->source, sample->url->host->text);
     }
     for (const UrlSample* sample : Selection(all)) {
       if (sample->phishing || !hosts.emplace(sample->source, sample->url->host->text).second) continue;
-      const Url& home = homes_.emplace_back(Url{.host = sample->url->host, .port = sample->url->port, .path = "/"});
-      samples_.push_back(sample_of(home, sample->source, false));
-      samples_.back().derived = true;
-      all.push_back(&samples_.back());
+      derive(*sample, "/");
+      const std::uint64_t draw = digest_number({sample->url->host->text}) % (usual_pages.size() * hosts_per_usual_page);
+      if (draw < usual_pages.size()) derive(*sample, usual_pages.at(draw));
     }
   }
 
@@ -70,8 +76,15 @@ class Corpus {
   Selection all;
 
  private:
+  void derive(const UrlSample& from, std::string_view path) {
+    const Url& page = pages_.emplace_back(Url{.host = from.url->host, .port = from.url->port, .path = std::string(path)});
+    samples_.push_back(sample_of(page, from.source, false));
+    samples_.back().derived = true;
+    all.push_back(&samples_.back());
+  }
+
   std::deque<UrlSample> samples_;
-  std::deque<Url> homes_;
+  std::deque<Url> pages_;
 };
 
 /// Leaves out the sites that rules decide, which teach a model nothing.
@@ -178,7 +191,7 @@ std::vector<HeldOutFigures> judge(const Corpus& corpus, const std::vector<Fold>&
 }
 
 void train_from_scratch(Corpus& corpus, Training& training) {
-  corpus.derive_home_pages();
+  corpus.derive_pages();
   std::vector<Fold> folds = folds_by_source(corpus);
   training.sources_left_out = !folds.empty();
   if (folds.empty()) folds = folds_by_site(corpus);
