@@ -90,3 +90,28 @@ def test_the_documented_figures_hold_on_sources_that_were_left_out(retrained):
         shares = [figures[source, group] for source in ("fpb", "hannousse", "kasztp", "twir")]
         assert sum(flagged for flagged, _ in shares) / len(shares) <= 2
         assert sum(held for _, held in shares) / len(shares) <= 0.25
+
+
+def verdicts(site, urls, *flags):
+    done = site.run("abuse", "score", *flags, input="".join(f"{url}\n" for url in urls).encode())
+    assert done.returncode == 0, done.stderr
+    return [line.split("\t")[0] for line in done.stdout.splitlines()]
+
+
+def test_training_on_the_public_data_gives_the_shipped_verdicts(retrained, site):
+    """Exactly so with Debian 12's Public Suffix List. Another release moves some sites between folds."""
+    rows = data_set("abuse-train.tsv").read_text().splitlines()[1::20]
+    urls = [row.split("\t")[2] for row in rows]
+    shipped, again = verdicts(site, urls), verdicts(retrained[0], urls)
+    assert set(shipped) >= {"allow", "flag", "hold"}
+    assert sum(one == other for one, other in zip(shipped, again, strict=True)) >= 0.93 * len(urls)
+
+
+def test_reviews_change_verdicts_from_the_data_folder_or_the_setting(site):
+    urls = [url for _, url in ROWS]
+    model = site.scratch / "model"
+    assert train(site, CLEAN, "--out", model).returncode == 0
+    assert verdicts(site, urls) == ["allow", "allow", "hold"]
+    assert verdicts(site, urls, "--set", f"abuse.model={model}") == ["hold", "hold", "allow"]
+    assert train(site, CLEAN).returncode == 0
+    assert verdicts(site, urls) == ["hold", "hold", "allow"]

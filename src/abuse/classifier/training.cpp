@@ -26,10 +26,11 @@ constexpr double flagged_share = 0.015;
 constexpr double held_share = 0.0006;
 
 /// Pages that many honest sites have, and that lists of links leave out. The list is model-written.
-constexpr auto usual_pages = std::to_array<std::string_view>({
-    "/account", "/account/login", "/app", "/auth/login", "/cart", "/checkout", "/contact", "/dashboard", "/donate", "/en",
-    "/en/login", "/help", "/home", "/index.html", "/index.php", "/login", "/my-account", "/pricing", "/register", "/shop",
-    "/sign-in", "/signin", "/signup", "/support", "/tracking", "/user/login"});
+constexpr auto usual_pages = std::to_array<std::string_view>(
+    {"/account",   "/account/login", "/app",        "/auth/login", "/cart",      "/checkout", "/contact",
+     "/dashboard", "/donate",        "/en",         "/en/login",   "/help",      "/home",     "/index.html",
+     "/index.php", "/login",         "/my-account", "/pricing",    "/register",  "/shop",     "/sign-in",
+     "/signin",    "/signup",        "/support",    "/tracking",   "/user/login"});
 constexpr std::size_t hosts_per_usual_page = 4;
 
 using Selection = std::vector<const UrlSample*>;
@@ -77,7 +78,8 @@ class Corpus {
 
  private:
   void derive(const UrlSample& from, std::string_view path) {
-    const Url& page = pages_.emplace_back(Url{.host = from.url->host, .port = from.url->port, .path = std::string(path)});
+    const Url& page =
+        pages_.emplace_back(Url{.host = from.url->host, .port = from.url->port, .path = std::string(path)});
     samples_.push_back(sample_of(page, from.source, false));
     samples_.back().derived = true;
     all.push_back(&samples_.back());
