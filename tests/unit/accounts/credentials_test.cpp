@@ -29,6 +29,8 @@ class FaultyDatabase final : public sql::Database {
     return result;
   }
 
+  Result<void> scrub(Deadline deadline) override { return real_->scrub(deadline); }
+
   Result<void> write(Deadline deadline, Work work) override {
     ++calls;
     if (down) return unavailable("down");
