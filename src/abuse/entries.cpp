@@ -19,7 +19,7 @@ constexpr int largest_program = 500;
 constexpr std::int64_t pattern_memory = 128 << 20;
 
 /// A prefix ends only where one of these begins, so that /abc doesn't cover /abcd, which may be someone else's.
-constexpr std::string_view prefix_ends = "/?&;=";
+bool ends_prefix(char c) { return c == '/' || c == '?' || c == '&' || c == ';' || c == '='; }
 
 RE2::Options pattern_options() {
   RE2::Options options(RE2::Latin1);
@@ -28,6 +28,11 @@ RE2::Options pattern_options() {
   options.set_log_errors(false);
   options.set_max_mem(pattern_memory);
   return options;
+}
+
+std::uint64_t first_key() {
+  static const std::uint64_t secret = random_number();
+  return secret;
 }
 
 std::string_view without_www(std::string_view host) {
@@ -80,7 +85,6 @@ Result<ListEntry> pattern_entry(std::string pattern) {
 }  // namespace
 
 void Probe::assign(std::string_view url) {
-  static const std::uint64_t secret = random_number();
   url_.assign(url);
   const std::string_view host = url_.host();
   text_ = host.empty() ? url_.text() : url_.without_scheme();
@@ -90,15 +94,15 @@ void Probe::assign(std::string_view url) {
   if (host.empty()) return;
 
   // Each key is made from the one before, so the time is linear however many parts there are.
-  std::uint64_t key = secret;
+  std::uint64_t key = first_key();
   for (std::string_view rest = host; !rest.empty(); ++domains_) {
     const std::size_t dot = url_.host_is_address() ? std::string_view::npos : rest.rfind('.');
     keys_.push_back(key = absl::HashOf(key, rest.substr(dot + 1)));
     rest = rest.substr(0, dot == std::string_view::npos ? 0 : dot);
   }
-  keys_.push_back(key = absl::HashOf(~secret, without_www(host)));
+  keys_.push_back(key = absl::HashOf(~first_key(), without_www(host)));
   for (std::string_view rest = text().substr(host.size()); !rest.empty();) {
-    const std::string_view part = rest.substr(0, rest.find_first_of(prefix_ends, 1));
+    const std::string_view part(rest.begin(), std::find_if(rest.begin() + 1, rest.end(), ends_prefix));
     if (part.size() > 1) keys_.push_back(key = absl::HashOf(key, part));
     rest.remove_prefix(part.size());
   }
@@ -107,6 +111,24 @@ void Probe::assign(std::string_view url) {
 std::uint64_t Probe::key(Block::Kind kind) const {
   if (keys_.empty()) return 0;
   return kind == Block::Kind::domain ? keys_[domains_ - 1] : keys_.back();
+}
+
+std::optional<std::uint64_t> key_of_plain_domain(std::string_view text) {
+  std::uint64_t key = first_key();
+  std::size_t end = text.size();
+  for (std::size_t at = text.size(); at-- > 0;) {
+    const char c = text[at];
+    if (c == '.') {
+      // A last label that starts with a digit may be part of an address.
+      if (at + 1 == end || (end == text.size() && is_digit(text[at + 1]))) return std::nullopt;
+      key = absl::HashOf(key, text.substr(at + 1, end - at - 1));
+      end = at;
+    } else if ((c < 'a' || c > 'z') && !is_digit(c) && c != '-') {
+      return std::nullopt;
+    }
+  }
+  if (end == 0 || end == text.size() || text.size() > DestinationPolicy::longest_url) return std::nullopt;
+  return absl::HashOf(key, text.substr(0, end));
 }
 
 struct Patterns::Set : RE2::Set {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,6 +37,10 @@ class Probe {
   std::vector<std::uint64_t> keys_;
   std::size_t domains_ = 0;
 };
+
+/// The key of a domain that is already in its canonical form, as nearly all in a list are, found sooner than by a
+/// Probe. Nothing for any other text.
+std::optional<std::uint64_t> key_of_plain_domain(std::string_view text);
 
 /// Expressions that are tried all at once, in a time that doesn't depend on how many they are.
 class Patterns {

@@ -89,10 +89,21 @@ class ListReader {
       return {};
     if (text.starts_with(';') && delimiter_ != ';') return {};
     if (entries_->keys.size() >= most_entries) return no_list("It has more than 50 million entries");
+    if (delimiter_ == '\0' && take_plain_domain(text)) return {};
     if (const Result<void> taken = take_entries(line); !taken && ++summary_.bad_lines <= bad_lines_shown) {
       summary_.first_bad_lines.push_back(fmt::format("Line {}: {}", line_number_, taken.error().detail));
     }
     return {};
+  }
+
+  /// A short cut for the lines that large lists are made of.
+  bool take_plain_domain(std::string_view line) {
+    for (const std::string_view address : {"0.0.0.0 ", "127.0.0.1 ", "127.0.0.1\t"}) {
+      if (line.starts_with(address) && !line.ends_with(".localdomain")) line.remove_prefix(address.size());
+    }
+    const std::optional<std::uint64_t> key = key_of_plain_domain(line);
+    if (key) entries_->keys.insert(*key);
+    return key.has_value();
   }
 
   /// Some feeds put their headings in a comment.

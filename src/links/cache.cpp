@@ -84,6 +84,14 @@ struct Entry : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boos
   static std::size_t cost(std::size_t text_size) { return sizeof(Entry) + text_size + 32; }
   [[nodiscard]] std::size_t cost() const { return cost(std::size_t{domain_size} + code_size + destination_size); }
 
+  /// Brings `bar` up to date with the lists.
+  void check(const Bars* bars) {
+    const std::uint32_t current = bars != nullptr ? bars->generation() : 0;
+    if (current == generation) return;
+    if (!is_reputation(bar)) bar = bars->bar(domain(), code(), destination());
+    generation = current;
+  }
+
   [[nodiscard]] const char* text() const { return reinterpret_cast<const char*>(this + 1); }
   [[nodiscard]] std::string_view domain() const { return {text(), domain_size}; }
   [[nodiscard]] std::string_view code() const { return {text() + domain_size, code_size}; }
@@ -134,11 +142,12 @@ class Entries {
     return shrink();
   }
 
-  /// Adds a link only while it takes nobody's place, the small queue's included.
-  bool offer(const Link& link, Time now) {
-    if (bytes() + Entry::cost(Entry::text_size(link)) > capacity_ - small_share()) return false;
-    add(Entry::make(link, now), true);
-    return true;
+  /// Adds a link only while it takes nobody's place, the small queue's included. Null if it would.
+  Entry* offer(const Link& link, Time now) {
+    if (bytes() + Entry::cost(Entry::text_size(link)) > capacity_ - small_share()) return nullptr;
+    Entry* entry = Entry::make(link, now);
+    add(entry, true);
+    return entry;
   }
 
   /// Returns how many it evicted.
@@ -302,10 +311,7 @@ LinkCache::Found LinkCache::find(std::string_view domain, std::string_view code,
     return absence.hash == key.hash && recent ? Found::absent : Found::unknown;
   }
   entry->hit = true;
-  if (const std::uint32_t generation = bars_ != nullptr ? bars_->generation() : 0; entry->generation != generation) {
-    if (!is_reputation(entry->bar)) entry->bar = bars_->bar(domain, code, entry->destination());
-    entry->generation = generation;
-  }
+  entry->check(bars_);
   target.bar = entry->bar;
   target.status = status_under(entry->bar, status_at(entry->status, entry->expires_at, now));
   target.redirect_status = entry->redirect_status;
@@ -352,7 +358,10 @@ bool LinkCache::warm(const Link& link, Ticket ticket, Time now) {
   Shard& shard = shard_of(key.hash);
   const std::lock_guard lock(shard.mutex);
   if (shard.entries.find(key) != nullptr || shard.recent.overtook(key, link.version, ticket)) return true;
-  return shard.entries.offer(link, now);
+  Entry* entry = shard.entries.offer(link, now);
+  // In the background now, so that its first visitor need not.
+  if (entry != nullptr) entry->check(bars_);
+  return entry != nullptr;
 }
 
 void LinkCache::apply(const Link& link, Time now) {
