@@ -150,7 +150,7 @@ function Graph({ figures: { report, running }, series, zoom }: GraphProps) {
         {t.keysHint} {zoom && t.zoomKeyHint}
       </span>
       {pointed !== undefined && (
-        <div class="an-tip" style={left > width / 2 ? { right: `${width - left + 12}px` } : { left: `${left + 12}px` }}>
+        <div class={left > width / 2 ? "an-tip before" : "an-tip"} style={{ "--left": `${left}px` }}>
           <strong>{heading}</strong>
           {readings.map(({ name, token, style, count }) => (
             <div key={token} class="an-reading">

@@ -84,9 +84,23 @@ function Outline() {
   return (
     <div class="an-outline loading" role="status">
       <span class="sr-only">{common.loading}</span>
-      <div class="card" />
-      <div class="card" />
-      <div class="card" />
+      <div class="card flush">
+        <div class="an-tiles">
+          {[0, 1, 2, 3].map((tile) => (
+            <div key={tile}>
+              <div class="skeleton" />
+            </div>
+          ))}
+        </div>
+        <div class="skeleton" />
+      </div>
+      {[0, 1].map((list) => (
+        <div key={list} class="card">
+          {[100, 64, 45, 30, 20].map((width) => (
+            <div key={width} class="skeleton" style={{ width: `${width}%` }} />
+          ))}
+        </div>
+      ))}
     </div>
   );
 }
@@ -140,13 +154,15 @@ function Dashboard({ subject, title, description, comparable, actions, children 
     >
       <div class="stack">
         {children}
-        <div class="row an-toolbar">
-          <PeriodMenu view={view} change={change} />
-          {comparable && <CompareButton links={subject.code ? [subject.code] : view.links} choose={compare} />}
-          {!subject.code && <TagMenu view={view} change={change} />}
-          <Switch label={t.includeBots} checked={view.bots} onChange={(bots) => change({ bots })} />
+        <div class="an-controls">
+          <div class="row an-toolbar">
+            <PeriodMenu view={view} change={change} />
+            {comparable && <CompareButton links={subject.code ? [subject.code] : view.links} choose={compare} />}
+            {!subject.code && <TagMenu view={view} change={change} />}
+            <Switch label={t.includeBots} checked={view.bots} onChange={(bots) => change({ bots })} />
+          </div>
+          {isFiltered(view) && <Filters view={view} change={change} />}
         </div>
-        {isFiltered(view) && <Filters view={view} change={change} />}
         {figures && (
           <div class="stack an-board" aria-busy={outdated}>
             <Board subject={subject} figures={figures} change={change} />

@@ -60,7 +60,8 @@ function exampleOf(document: Document, node: Schema, side: "request" | "reply"):
   if (schema.items) return [exampleOf(document, schema.items, side)];
   const [alternative] = alternatives(schema);
   if (alternative && !schema.properties) return exampleOf(document, alternative, side);
-  switch ([schema.type].flat()[0]) {
+  const types = [schema.type].flat();
+  switch (side === "reply" && types.includes("null") ? "null" : types[0]) {
     case "string":
       return schema.format === "date-time" ? "2027-01-05T10:00:00Z" : "string";
     case "integer":
