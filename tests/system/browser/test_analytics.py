@@ -136,8 +136,8 @@ def test_the_chart_can_be_read_and_zoomed_by_keyboard_and_by_mouse(tabs, server,
 
     page.go_back()
     expect(chart).to_have_attribute("aria-valuemax", "6")
-    # The plot is drawn a frame after its figures arrive.
-    eventually(lambda: chart.hover() or chart.get_attribute("aria-valuenow") == "3")
+    chart.hover()
+    expect(chart).to_have_attribute("aria-valuenow", "3")
     page.mouse.down()
     page.mouse.move(1, chart.bounding_box()["y"] + 100, steps=4)
     page.mouse.up()
@@ -231,6 +231,8 @@ def test_new_clicks_show_by_themselves_but_a_hidden_tab_asks_for_nothing(tabs, s
     page.evaluate("away = false; document.dispatchEvent(new Event('visibilitychange'))")
     expect_clicks(page, 1)
     member.api.visit(link, {"User-Agent": PHONE})
+    counted(member.api, link, 2)
+    page.clock.fast_forward("00:30")
     expect_clicks(page, 2)
 
 

@@ -23,7 +23,6 @@ const t = messages(
     actions: {
       "link.create": "made the link",
       "link.import": "imported the link",
-      "link.edit": "changed the destination of",
       "link.update": "changed the link",
       "link.delete": "deleted the link",
       "link.expire": "expired the link",
@@ -32,9 +31,9 @@ const t = messages(
       "link.unblock": "unblocked the link",
       "link.hand_over": "handed over the link",
       "link.reset_clicks": "reset the clicks of",
-      "blocklist.add": "listed",
+      "blocklist.add": "added the entry",
       "blocklist.update": "changed the entry",
-      "blocklist.remove": "unlisted",
+      "blocklist.remove": "removed the entry",
       "user.create": "made the user",
       "user.update": "changed the user",
       "user.password": "set the password of",
@@ -47,7 +46,9 @@ const t = messages(
       "plan.update": "changed the plan",
       "plan.delete": "deleted the plan",
       "log.gap": "missed some changes to links",
+      "log.unreadable": "could not read a change",
     },
+    lists: { block: "blocked", allow: "allowed" },
     before: "Before",
     after: "After",
     nothing: "none",
@@ -69,7 +70,6 @@ const t = messages(
     actions: {
       "link.create": "creó el enlace",
       "link.import": "importó el enlace",
-      "link.edit": "cambió el destino de",
       "link.update": "cambió el enlace",
       "link.delete": "eliminó el enlace",
       "link.expire": "dio por caducado el enlace",
@@ -78,9 +78,9 @@ const t = messages(
       "link.unblock": "desbloqueó el enlace",
       "link.hand_over": "traspasó el enlace",
       "link.reset_clicks": "puso a cero los clics de",
-      "blocklist.add": "añadió a una lista",
+      "blocklist.add": "añadió la entrada",
       "blocklist.update": "cambió la entrada",
-      "blocklist.remove": "quitó de una lista",
+      "blocklist.remove": "quitó la entrada",
       "user.create": "creó el usuario",
       "user.update": "cambió el usuario",
       "user.password": "puso la contraseña de",
@@ -93,7 +93,9 @@ const t = messages(
       "plan.update": "cambió el plan",
       "plan.delete": "eliminó el plan",
       "log.gap": "no registró algunos cambios de enlaces",
+      "log.unreadable": "no pudo leer un cambio",
     },
+    lists: { block: "bloqueado", allow: "permitido" },
     before: "Antes",
     after: "Después",
     nothing: "nada",
@@ -113,7 +115,7 @@ function subjectOf({ action, subject, user_name, before, after }: Entry): string
   if (action.startsWith("link.")) return `/${subject}`;
   if (action.startsWith("user.")) return user_name ?? subject;
   if (action.startsWith("key.") && user_name) return `${fields.name ?? subject} (${user_name})`;
-  return String(fields.value ?? subject);
+  return fields.value ? `${fields.value} (${wordFor(t.lists, `${fields.list}`)})` : subject;
 }
 
 function shown(value: unknown): string {

@@ -93,7 +93,10 @@ const t = messages(
   },
 );
 
-explain({ blocklist_full: [null, "La lista está llena. Quita entradas o usa un archivo."] });
+explain({
+  "invalid_field value": [null, "Escribe un dominio como bad.example, una URL o un /patrón/ válido."],
+  blocklist_full: [null, "La lista está llena. Quita entradas o usa un archivo."],
+});
 
 function NewEntry({ list, onAdded, onClose }: { list: List; onAdded(): void; onClose(): void }) {
   const [value, setValue] = useState("");

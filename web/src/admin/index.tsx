@@ -79,7 +79,7 @@ export default function Admin({ path: [asked = "reviews", ...rest] }: PageProps)
     const tabs = frame.current?.querySelector("nav");
     const tab = tabs?.querySelector<HTMLElement>("[aria-current]");
     if (tabs && tab) tabs.scrollLeft = tab.offsetLeft - (tabs.clientWidth - tab.clientWidth) / 2;
-  }, [current]);
+  }, [current, !counts]);
   useTitle(current ? `${t[current]} · ${t.title}` : t.title);
 
   if (!current) return <Missing />;

@@ -52,6 +52,7 @@ const t = messages(
 );
 
 explain({
+  "invalid_field id": [null, "Usa hasta 64 minúsculas, dígitos, - o _, empezando por una letra o un dígito."],
   plan_exists: [null, "Ya hay un plan con ese nombre."],
   plan_in_use: [null, "Este plan tiene usuarios. Pásalos antes a otro."],
   invalid_rate: [null, "Escribe una cantidad y un tiempo, como 600/1m o 20/1h."],

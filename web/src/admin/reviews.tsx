@@ -51,6 +51,7 @@ const t = messages(
       safe_browsing: "Safe Browsing",
       web_risk: "Web Risk",
     },
+    redirecting: "Still redirects",
     approved: "Approved",
     blocked: "Blocked",
     actions: {
@@ -101,6 +102,7 @@ const t = messages(
       safe_browsing: "Safe Browsing",
       web_risk: "Web Risk",
     },
+    redirecting: "Sigue redirigiendo",
     approved: "Aprobado",
     blocked: "Bloqueado",
     actions: {
@@ -133,6 +135,7 @@ explain({
     "El propietario acaba de cambiar el destino. Mira el nuevo antes de aprobarlo.",
   ],
   shared_host: [null, "Muchas personas comparten ese dominio. Bloquea solo el enlace o un subdominio."],
+  "invalid_field domain": [null, "Escribe el host del destino, o un dominio registrable del que dependa."],
   no_owner: [null, "Este enlace no tiene un propietario al que suspender."],
 });
 
@@ -177,7 +180,8 @@ function Score({ score }: { score: number }) {
 
 function Standing({ review: { status, open, blocked_by, decision } }: { review: Review }) {
   if (blocked_by) return <Badge tone="danger">{t.blockedBy[blocked_by]}</Badge>;
-  const approved = !open && status === "active" && decision?.verdict === "approved";
+  if (open && status === "active") return <Badge>{t.redirecting}</Badge>;
+  const approved = status === "active" && decision?.verdict === "approved";
   return approved ? <Badge tone="success">{t.approved}</Badge> : <StatusBadge status={status} />;
 }
 

@@ -39,7 +39,10 @@ const t = messages(
   },
 );
 
-explain({ setting_locked: [null, "La configuración del servidor fija este ajuste."] });
+explain({
+  "invalid_setting public_url": [null, "Escribe una dirección como https://s.example, sin «?» ni «#»."],
+  setting_locked: [null, "La configuración del servidor fija este ajuste."],
+});
 
 const serverNames: Record<Name, string> = {
   public_url: "server.public_url",

@@ -1,4 +1,4 @@
-import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { format } from "../lib/i18n";
 import { useStore } from "../lib/store";
 import { theme } from "../lib/theme";
@@ -94,7 +94,7 @@ function Graph({ figures: { report, running }, series, zoom }: GraphProps) {
     };
   }, []);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     plot.current?.draw({
       lines: series,
       unfinished: running,
