@@ -57,6 +57,9 @@ export function setQuery(changes: Query, { push = false } = {}): void {
 export const isPage = (url: URL | HTMLAnchorElement): boolean =>
   url.origin === root.origin && (url.pathname === root.pathname || url.pathname.startsWith(pages));
 
+// The browser asks for the icon again at each new address, where a relative one would lead astray.
+document.querySelector("link[rel=icon]")?.setAttribute("href", `${root.pathname}favicon.ico`);
+
 addEventListener("popstate", () => place.set(here()));
 
 addEventListener("click", (event) => {
