@@ -8,6 +8,7 @@ const wordings: Record<string, Wording> = {
     "The service can't be reached. Check your connection and try again.",
     "No se puede contactar con el servicio. Comprueba tu conexión y reinténtalo.",
   ],
+  cross_site: [null, "La petición parece venir de otro sitio. Si hay un proxy, revisa server.public_url."],
   "400": [null, "Este valor no es válido."],
   "401": ["Sign in to go on.", "Inicia sesión para continuar."],
   "403": [null, "No tienes permiso para hacer esto."],

@@ -43,6 +43,7 @@ explain({
     null,
     "Usa de 10 a 256 caracteres, con al menos 5 distintos, y algo que no sea el nombre de usuario.",
   ],
+  invalid_user_name: [null, "Usa de 1 a 254 caracteres visibles."],
   name_taken: [null, "Ese nombre ya está en uso. Elige otro."],
   account_suspended: [null, "Esta cuenta está suspendida. Habla con un administrador."],
   signup_closed: [

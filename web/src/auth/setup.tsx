@@ -62,7 +62,7 @@ explain({
     "This service has an admin already. Sign in.",
     "Este servicio ya tiene administrador. Inicia sesión.",
   ],
-  "invalid_field public_url": [null, "Escribe una dirección como https://s.example, sin «?» ni «#»."],
+  "invalid_setting public_url": [null, "Escribe una dirección como https://s.example, sin «?» ni «#»."],
 });
 
 const steps = (reached: number) => (

@@ -114,6 +114,7 @@ export function Shortener({ onCreate }: { onCreate(link: Link): void }) {
 
   async function shorten() {
     if (!draft.url.trim()) throw Problem.inField("long_url", t.empty);
+    if (/^[\w\s]+$/.test(draft.url) && draft.url.trim() !== "localhost") throw Problem.inField("long_url", t.onlyWords);
     const link = await create({
       long_url: withUtm(draft.url.trim(), draft.utm),
       custom_alias: draft.alias.trim() || null,

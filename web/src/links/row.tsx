@@ -28,9 +28,13 @@ function Sparkline({ days }: { days: number[] }) {
 }
 
 function Clicks({ link }: { link: Link }) {
-  const { clicks, recent_clicks } = link;
+  const { clicks, human_clicks, recent_clicks } = link;
   return (
-    <a class="link-clicks" href={analyticsOf(link)} title={clicks === null ? t.noClicks : t.analytics}>
+    <a
+      class="link-clicks"
+      href={analyticsOf(link)}
+      title={clicks === null ? t.noClicks : t.byPeople(human_clicks ?? 0)}
+    >
       {recent_clicks && <Sparkline days={recent_clicks} />}
       <span>
         <strong>{clicks === null ? "–" : format.compact(clicks)}</strong> {t.clicksWord(clicks ?? 0)}
