@@ -72,6 +72,8 @@ class Tabs:
         context.on("console", self._logged)
         context.on("weberror", lambda error: self.faults.append(f"uncaught: {error.error}"))
         context.on("request", lambda request: self._requested(request.url, server.url))
+        # Interception that is first turned on in a loaded page can miss its next request, so it is on from the start.
+        context.route("never:", lambda route: route.abort())
         if BUNDLE:
             context.route(re.compile(r"^http://[^/]+/(-/(app|assets)/.*|\?.*)?$"), _from_bundle)
         if user:
