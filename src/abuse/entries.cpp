@@ -177,6 +177,8 @@ Result<ListEntry> read_list_entry(std::string_view text, std::optional<Block::Ki
   }
 
   std::string plain = refanged(text);
+  // As a browser does, and so as every destination has been read.
+  std::replace(plain.begin(), std::ranges::find(plain, '?'), '\\', '/');
   if (plain.starts_with("*://")) plain.replace(0, 1, "http");
   const bool has_scheme = plain.contains("://");
   const bool starred = plain.starts_with("*.") || plain.starts_with('.');

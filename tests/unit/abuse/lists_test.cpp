@@ -62,6 +62,11 @@ TEST_F(ListsFromFiles, APrefixCoversWhatIsUnderItAndNotItsNeighbours) {
                    "https://go.example/?id=77", "https://go.example/", "https://sub.whole.example/"});
 }
 
+TEST_F(ListsFromFiles, AUrlWithBackslashesCoversItself) {
+  load(R"(http://files.example/u\bad?from=a\b)");
+  expect_blocked({R"(http://files.example/u\bad?from=a\b)", "http://files.example/u/bad?from=a%5Cb"});
+}
+
 TEST_F(ListsFromFiles, PatternsAndStarsMatchWhateverTheSchemeAndCase) {
   load("/\\.EXE$/\n/^https://pay-[a-z]+\\./\nads*.cdn.example\nhost.example/login*\n/^mailto:.*@spam/\n");
   expect_blocked({"https://a.example/setup.%65xe", "http://pay-now.example/", "https://x.ads7.cdn.example/",
