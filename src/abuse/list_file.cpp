@@ -169,10 +169,11 @@ class ListReader {
     return found != cells.end() ? add(*found) : bad_line(line, "has no domain or URL in any column.");
   }
 
-  /// A line of a hosts file, or several entries.
+  /// A line of a hosts file, an entry and its count, or several entries.
   Result<void> take_words(std::string_view line) {
     std::string_view rest = line;
     const std::string_view first = take_word(rest);
+    if (!rest.empty() && std::ranges::all_of(rest, is_digit)) return add(first);
     if (!rest.empty() && IpAddress::parse(first.substr(0, first.find('%')))) {
       while (!rest.empty()) {
         const std::string_view name = take_word(rest);

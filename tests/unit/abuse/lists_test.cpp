@@ -96,6 +96,11 @@ TEST_F(ListsFromFiles, ReadsHostsFilesAndAdblockRules) {
   expect_unlisted({"not.example", "localhost", "127.0.0.1", "0.0.0.0", "e.example"});
 }
 
+TEST_F(ListsFromFiles, AnAddressWithACountIsNoLineOfAHostsFile) {
+  EXPECT_EQ(load("# Address\tsightings\n203.0.113.9\t7\nbad.example 12\n").bad_lines, 0);
+  expect_blocked({"203.0.113.9", "bad.example"});
+}
+
 TEST_F(ListsFromFiles, ReadsOnlyTheUrlsOfCsvFeeds) {
   for (const std::string_view feed :
        Texts{"####\n# id,dateadded,url,url_status,link\n\"1\",\"2027-01-05 "
