@@ -176,8 +176,10 @@ Result<void> Reviews::release(const LinkKey& key, const Order& order, Deadline d
                           "long_url");
     }
     Marks& marks = current.marks;
-    marks.overruled = marks.overruled || is_reputation(marks.bar);
-    marks.bar = lists_.find(current.destination) == Lists::Answer::blocked ? Bar::blocklist : Bar::none;
+    marks.overruled = approval && (marks.overruled || is_reputation(marks.bar));
+    if (approval || !is_reputation(marks.bar)) {
+      marks.bar = lists_.find(current.destination) == Lists::Answer::blocked ? Bar::blocklist : Bar::none;
+    }
     if (approval) marks.flagged = false;
     if (current.status == Status::blocked || (approval && current.status == Status::held))
       current.status = Status::active;

@@ -90,6 +90,19 @@ TEST_F(Background, TheRegularSweepFollowsTheServiceUnlessAnAdminOverruledIt) {
   EXPECT_EQ(node.visit("a"), bad);
 }
 
+TEST_F(Background, UnblockingOverrulesNothingAndForgetsAnApproval) {
+  const LinkKey key = node.create("a", to(bad));
+  reputation.threats.emplace(bad);
+  work_after(0s);
+  must(act(key, Reviews::Action::block));
+  EXPECT_EQ(must(act(key, Reviews::Action::unblock)).bar, Bar::safe_browsing);
+
+  EXPECT_EQ(must(act(key, Reviews::Action::approve)).bar, Bar::none);
+  must(act(key, Reviews::Action::unblock));
+  work_after(24h);
+  EXPECT_EQ(node.visit("a"), "blocked");
+}
+
 TEST_F(Background, AVerdictNeverLandsOnADestinationThatReplacedTheOneJudged) {
   const LinkKey key = node.create("a", to(bad));
   reputation.threats.emplace(bad);
