@@ -152,16 +152,19 @@ Job recheck_reputation(const AbuseWork& work) {
 }
 
 Job sweep_after_list_changes(const AbuseWork& work) {
-  return [work](Deadline deadline) -> Result<Next> {
+  // Workers share the bookmark. Two whose files differ, or are only copies, would otherwise undo each other for ever.
+  return [work, swept_for = std::optional<std::uint64_t>()](Deadline deadline) mutable -> Result<Next> {
     constexpr std::size_t page_size = 5000;
     Sweep sweep = TRY(Sweep::load(work.reviews, ReviewFeed::lists_sweep, deadline));
     // A walk is finished before the next begins, or a list that changes often would keep it from the last links.
     if (!sweep.cursor) {
       const std::uint64_t fingerprint = work.lists.fingerprint();
-      if (std::exchange(sweep.occasion, fingerprint) == fingerprint) return Next::rest;
+      if (std::exchange(sweep.occasion, fingerprint) == fingerprint) swept_for = fingerprint;
+      if (swept_for == fingerprint) return Next::rest;
     }
     TRY(sweep.step(work, page_size, deadline,
                    [&](std::span<const Link> links) { return note_bars(work, links, deadline); }));
+    if (!sweep.cursor) swept_for = sweep.occasion;
     return Next::rest;
   };
 }

@@ -27,17 +27,21 @@ class Background : public TwoNodes {
  protected:
   static constexpr std::string_view bad = "https://bad.example/";
 
+  AbuseWork work_with(const Lists& in_force) {
+    return {.store = node.store,
+            .links = node.repository,
+            .reviews = *store,
+            .lists = in_force,
+            .blocks = blocks,
+            .reputation = &reputation,
+            .clock = clock,
+            .metrics = node.metrics};
+  }
+
   /// The jobs are made anew each time, as after a restart.
   void work_after(Duration pause) {
     clock.advance(pause);
-    const AbuseWork work{.store = node.store,
-                         .links = node.repository,
-                         .reviews = *store,
-                         .lists = lists,
-                         .blocks = blocks,
-                         .reputation = &reputation,
-                         .clock = clock,
-                         .metrics = node.metrics};
+    const AbuseWork work = work_with(lists);
     for (const Job& job : {sweep_after_list_changes(work), sweep_regularly(work, 24h), keep_review_queue(work),
                            recheck_reputation(work)}) {
       must(finish_job(job));
@@ -121,6 +125,22 @@ TEST_F(Background, ASweepTakesUpWhereItStopped) {
   EXPECT_EQ(node.visit("last"), bad);
   work_after(1s);
   EXPECT_EQ(node.visit("last"), "blocked");
+}
+
+TEST_F(Background, WorkersWithDifferentListsDoNotKeepUndoingEachOther) {
+  const LinkKey key = node.create("a", to(bad));
+  const Block entry{.value = "bad.example", .at = clock.now()};
+  Lists other_lists(other.metrics);
+  other_lists.apply({&entry, 1});
+  const std::array workers{sweep_after_list_changes(work_with(other_lists)),
+                           sweep_after_list_changes(work_with(lists))};
+  const auto version_after_a_round = [&] {
+    for (const Job& worker : workers) must(finish_job(worker));
+    return must(must(node.repository.get(key, in_time()))).version;
+  };
+  const std::uint64_t version = version_after_a_round();
+  EXPECT_GT(version, 1);
+  EXPECT_EQ(version_after_a_round(), version);
 }
 
 TEST_F(Background, ABlockNeedsNoConditionalWriteAndReachesOtherProcesses) {
