@@ -157,6 +157,12 @@ Result<int> unlist_entry(const Settings& settings, const AbuseRequest& request) 
   for (const Block::List list : {Block::List::block, Block::List::allow}) {
     if (const Result<Block> block = block_of(request, list)) ids.push_back(block->id());
   }
+  // As `lists` prints it, which alone may not tell its kind.
+  if (request.kind.empty()) {
+    for (const Block& block : core->lists.entries({.search = request.value}, SIZE_MAX)) {
+      if (block.value == request.value) ids.push_back(block.id());
+    }
+  }
   std::string removed;
   for (const std::string& id : ids) {
     const std::optional<Block> entry = TRY(defences->blocks.find(id, deadline));

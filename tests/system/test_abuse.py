@@ -317,6 +317,13 @@ def test_score_gives_a_verdict_for_each_url_and_makes_no_data_folder(tmp_path):
     assert "blocklist" in run("abuse", "score", "--explain", *flags, input=b"bad.example", cwd=tmp_path).stdout
 
 
+@pytest.mark.parametrize("written", ["*.zip", r"/\.exe$/"])
+def test_an_entry_is_unlisted_by_the_value_that_is_shown(site, written):
+    entry = site.run("abuse", "block", written).stdout
+    assert site.run("abuse", "unlist", entry.split("\t")[3]).stdout == entry
+    assert site.run("abuse", "lists").stdout == ""
+
+
 def test_commands_work_the_lists_and_the_queue_beside_a_server(site):
     server = site.serve()
     client = server.anonymous
