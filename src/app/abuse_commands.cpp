@@ -95,6 +95,7 @@ Result<void> score_lines(std::span<const std::string_view> lines, const Destinat
   std::vector<std::string_view> destinations;
   links.reserve(lines.size());
   for (const std::string_view line : lines) {
+    if (trim(line).empty()) continue;
     const Result<Link>& link = links.emplace_back([&]() -> Result<Link> {
       Edit edit;
       edit.destination = TRY(policy.read(line));
@@ -119,26 +120,10 @@ Result<void> score_lines(std::span<const std::string_view> lines, const Destinat
 Result<int> score_urls(const Settings& settings, const AbuseRequest& request) {
   const Descriptor file = request.file == "-" ? Descriptor(STDIN_FILENO) : TRY(open_file(request.file, O_RDONLY));
   const auto score_with = [&](const DestinationPolicy& policy, Screening& screening) -> Result<int> {
-    // An answer is matched with its URL by its place alone, so a blank line gets one too, unless no URL follows.
-    std::size_t blanks = 0;
-    const auto take = [&](std::span<const std::string_view> lines) -> Result<void> {
-      constexpr std::size_t most_due = 10'000;
-      std::vector<std::string_view> due;
-      const auto answer = [&] { return score_lines(std::exchange(due, {}), policy, screening, request.explain); };
-      for (const std::string_view line : lines) {
-        if (trim(line).empty()) {
-          ++blanks;
-          continue;
-        }
-        for (; blanks > 0; --blanks) {
-          due.emplace_back();
-          if (due.size() >= most_due) TRY(answer());
-        }
-        due.push_back(line);
-      }
-      return answer();
-    };
-    TRY(read_lines(file, request.file == "-" ? "The input" : request.file, take));
+    TRY(read_lines(file, request.file == "-" ? "The input" : request.file,
+                   [&](std::span<const std::string_view> lines) {
+                     return score_lines(lines, policy, screening, request.explain);
+                   }));
     return 0;
   };
   if (std::error_code ignored; std::filesystem::is_directory(settings.data, ignored)) {
