@@ -179,7 +179,7 @@ Result<std::optional<Block>> Blocks::stored(const std::string& id, Deadline dead
   const RecordKey key{.kind = RecordKind::block, .name = id};
   const std::optional<Record> record = TRY(store_.get({&key, 1}, Freshness::nearest, deadline)).front();
   if (!record) return std::nullopt;
-  const Block block = TRY(decode_block(record->body));
+  Block block = TRY(decode_block(record->body));
   // Another process may have written it a moment ago, and whoever asked must see it in force here.
   lists_.apply({&block, 1});
   return block;

@@ -179,7 +179,9 @@ Result<AuditPage> Ledger::search(const AuditQuestion& question, Deadline deadlin
 Result<AuditFilter> Ledger::read_filter(const AuditQuestion& question, Deadline deadline) {
   constexpr std::size_t most_words = 16;
   AuditFilter filter{.action = ascii_lower(trim(question.action))};
-  if (!is_utf8(question.text) || (filter.words = search_words(question.text)).size() > most_words) {
+  const bool readable = is_utf8(question.text);
+  if (readable) filter.words = search_words(question.text);
+  if (!readable || filter.words.size() > most_words) {
     return invalid("invalid_parameter", fmt::format("Search for at most {} words, in UTF-8.", most_words), "q");
   }
   filter.subject = trim(question.subject);

@@ -174,6 +174,7 @@ class PageSearch {
   /// For each filter with an index of its own, a query for the ids that pass it.
   std::vector<std::string> sources() {
     std::vector<std::string> queries;
+    queries.reserve(filter_.tags.size() + 1);
     for (const std::string& tag : filter_.tags) {
       queries.push_back(fmt::format("SELECT link FROM tags WHERE tag = {} AND {}", parameter(tag), in_workspace_));
     }
@@ -213,7 +214,7 @@ class PageSearch {
       if (query == queries.end()) return Candidates{.marks = std::move(marks)};
       std::string passing(size, 0);
       TRY(mark_rows(*query, passing));
-      if (!marks.empty()) std::ranges::transform(marks, passing, passing.begin(), std::bit_and<char>());
+      if (!marks.empty()) std::ranges::transform(marks, passing, passing.begin(), std::bit_and<>());
       marks = std::move(passing);
     }
   }

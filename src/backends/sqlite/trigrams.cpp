@@ -259,7 +259,8 @@ Result<void> mark(sql::Transaction& transaction, std::span<const std::string> wo
     if (left == 0) continue;
     auto next = scores.begin();
     for_each_in(segment.links, marks.size(), [&](std::size_t id) {
-      if (next != scores.end() && *next++ == round) marks[id] = 1;
+      if (next == scores.end()) return;
+      if (*next++ == round) marks[id] = 1;
     });
   }
   return {};

@@ -103,8 +103,10 @@ TEST_F(ListsFromFiles, AnAddressWithACountIsNoLineOfAHostsFile) {
 
 TEST_F(ListsFromFiles, ReadsOnlyTheUrlsOfCsvFeeds) {
   for (const std::string_view feed :
-       Texts{"####\n# id,dateadded,url,url_status,link\n\"1\",\"2027-01-05 "
-             "10:00:00\",\"http://bad.example/a,b\",\"online\",\"https://feed.example/1/\"\n",
+       Texts{R"(####
+# id,dateadded,url,url_status,link
+"1","2027-01-05 10:00:00","http://bad.example/a,b","online","https://feed.example/1/"
+)",
              "phish_id,detail_url,url\r\n1,https://feed.example/1/,\"http://bad.example/a,b\"\r\n",
              "\"1\",\"2027-01-05\",\"http://bad.example/a,b\",\"https://feed.example/1/\"\n",
              "Domain;URL\nfeed.example;http://bad.example/a,b\n;\n",

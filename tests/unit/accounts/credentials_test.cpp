@@ -75,7 +75,7 @@ class CachedCredentials : public ::testing::Test {
 
   void revoke_there(const CreatedKey& key) { must(there.accounts.revoke_key(key.key.id, ana.id, "test", in_time())); }
 
-  std::optional<Time> last_use(const CreatedKey& key) {
+  [[nodiscard]] std::optional<Time> last_use(const CreatedKey& key) const {
     return must(must(there.store->get_key(key.key.id, in_time()))).last_used_at;
   }
 

@@ -83,6 +83,7 @@ TEST_P(ClickStoreContract, EachLinkHasASeriesOfItsOwnWithoutWhatWasReset) {
   foreign.workspace = theirs;
   append({click_on("a", now - 1us), click_on("a", now), click_on("a", now + 2min), click_on("b", now + 1min), foreign});
   std::vector<Click> busy;
+  busy.reserve(12'000);
   for (int i = 0; i < 12'000; ++i) busy.push_back(click_on("busy", now + (i * 10ms)));
   append(busy);
   const std::vector links{our_link("b"), our_link("never"), our_link("a"), our_link("busy"), our_link("b")};

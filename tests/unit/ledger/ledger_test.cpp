@@ -45,7 +45,7 @@ class Ledgers : public TwoNodes {
     account.monthly_links = 5;
   }
 
-  void create(LinkNode& on, std::size_t links) {
+  static void create(LinkNode& on, std::size_t links) {
     must(on.create(std::vector<Result<Draft>>(links, Draft{.fields = to("https://example.com/1")})));
   }
 

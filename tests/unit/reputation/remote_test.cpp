@@ -169,6 +169,7 @@ TEST_F(Remote, HitsAndMissesAreCachedForAsLongAsTheAnswerSays) {
 
 TEST_F(Remote, ABatchAsksForEachPrefixOnceAndThirtyAtATime) {
   std::vector<std::string> texts;
+  texts.reserve(599);
   for (int i = 0; i < 599; ++i) texts.push_back(fmt::format("http://a.example/{}", i));
   const std::vector<std::string_view> urls(texts.begin(), texts.end());
   EXPECT_THAT(reputation->judge(urls, in_time()), Each(safe));
