@@ -58,7 +58,7 @@ struct Sweep {
 
   /// Shows `take` the next page, and keeps the place after it.
   Result<void> step(const AbuseWork& work, std::size_t page_size, Deadline deadline,
-                    FunctionRef<Result<void>(std::span<const Link>)> take) {
+                    FunctionRef<Result<void>(std::span<const Link>)> take) const {
     const RecordPage page = TRY(work.store.scan(RecordKind::link, cursor.value_or(""), page_size, deadline));
     TRY(take(readable_links(page.records)));
     work.metrics.counter("atajo_links_swept_total", "Links screened again in the background.").add(page.records.size());
