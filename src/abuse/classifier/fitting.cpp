@@ -19,7 +19,9 @@ constexpr std::size_t part_count = 5;
 /// Visits 0 to size - 1 in a new order each time. std::shuffle's order differs between standard libraries.
 class Shuffler {
  public:
-  explicit Shuffler(std::size_t size) : order_(size) { std::iota(order_.begin(), order_.end(), 0); }
+  explicit Shuffler(std::size_t size) : order_(size) {
+    for (std::size_t i = 0; i < size; ++i) order_[i] = i;
+  }
 
   const std::vector<std::size_t>& next() {
     for (std::size_t left = order_.size(); left > 1; --left) std::swap(order_[left - 1], order_[random_() % left]);
