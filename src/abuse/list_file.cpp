@@ -6,6 +6,7 @@
 #include "abuse/entries.h"
 #include "abuse/list_entry.h"
 #include "base/address.h"
+#include "base/crypto.h"
 #include "base/csv_parser.h"
 #include "base/lines.h"
 #include "base/text.h"
@@ -53,7 +54,12 @@ class ListReader {
   explicit ListReader(Block::List list) : list_(list) {}
 
   Result<void> feed(std::span<const std::string_view> lines) {
-    for (const std::string_view line : lines) TRY(take_line(line));
+    std::string text;
+    for (const std::string_view line : lines) {
+      TRY(take_line(line));
+      text.append(line).push_back('\n');
+    }
+    summary_.checksum = digest({summary_.checksum, text});
     return {};
   }
 

@@ -16,6 +16,7 @@ struct ListSummary {
   std::size_t entries = 0;
   std::size_t bad_lines = 0;
   std::vector<std::string> first_bad_lines;  ///< Each says which line, and what is wrong with it.
+  std::string checksum;                      ///< A digest of the file's lines, the same in every process.
 };
 
 struct ListFile {

@@ -29,7 +29,7 @@ Core::Core(const Settings& settings, Stores opened, const http::Endpoint& endpoi
       site({.public_url = settings.public_url.value_or(Url::parse(local_url(endpoint)).value_or(Url{})),
             .anonymous = settings.anonymous,
             .signup = settings.signup}),
-      stored_settings(settings, *stores.links, site),
+      stored_settings(settings, *stores.links, site, clock),
       destinations(site, settings.more_schemes),
       lists(metrics),
       json(site, destinations, settings.rules, &lists),

@@ -88,6 +88,7 @@ void Defences::start_jobs(StartJob start) {
   start("reviews", 250ms, keep_review_queue(work));
   start("sweeps", 250ms,
         in_turn(sweep_after_list_changes(work), sweep_regularly(work, settings_.abuse.rescreen_interval)));
+  if (!files.files().empty()) start("list_file_log", 1s, log_list_files(work, files));
   if (reputation_) start("rechecks", 500ms, recheck_reputation(work));
 }
 

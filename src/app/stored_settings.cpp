@@ -2,18 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/bytes.h"
-
 namespace atajo {
-namespace {
-
-constexpr std::uint64_t stored_settings_format = 1;
-
-}  // namespace
 
 Result<void> StoredSettings::refresh(Deadline deadline) {
-  Record record;
-  const Stored stored = TRY(read(record, deadline));
+  const Record record = TRY(get_setting_record(store_, settings_record, deadline));
+  const SettingValues stored = TRY(decode_setting_values(record.body));
   const std::lock_guard lock(mutex_);
   if (record.version <= shown_version_) return {};
   site_.set(TRY(values_with(stored)));
@@ -29,25 +22,17 @@ Result<void> StoredSettings::change(const Changes& changes, std::string_view act
     return fail(Error::Kind::conflict, "setting_locked",
                 fmt::format("{} is set by a flag, a variable or the configuration file. Change it there.", name), name);
   }
-  while (!passed(deadline)) {
-    Change change{.actor = std::string(actor)};
-    Stored stored = TRY(read(change.record, deadline));
+  const auto apply = [&](SettingValues& stored) -> Result<void> {
     for (const auto& [name, value] : changes) stored[name] = value;
     std::erase_if(stored, [](const auto& entry) { return entry.second.empty(); });
     TRY(values_with(stored));
-
-    change.record.body.clear();
-    ByteWriter writer(change.record.body);
-    writer.number(stored_settings_format);
-    for (const auto& [name, value] : stored) writer.text(name).text(value);
-    change.record.token = random_token();
-    const auto write = ++change.record.version == 1 ? &LinkStore::insert : &LinkStore::replace;
-    if (TRY(settle(store_, write, {&change, 1}, deadline)).front() == Outcome::applied) return refresh(deadline);
-  }
-  return unavailable("Other writers kept changing the settings until the deadline.");
+    return {};
+  };
+  TRY(change_setting_record(store_, settings_record, actor, clock_, deadline, apply));
+  return refresh(deadline);
 }
 
-Result<Site::Values> StoredSettings::values_with(const Stored& stored) const {
+Result<Site::Values> StoredSettings::values_with(const SettingValues& stored) const {
   Settings settings = settings_;
   for (const Setting& setting : known_settings()) {
     const auto found = stored.find(setting.name);
@@ -57,24 +42,6 @@ Result<Site::Values> StoredSettings::values_with(const Stored& stored) const {
   return Site::Values{.public_url = settings.public_url.value_or(usual_url_),
                       .anonymous = settings.anonymous,
                       .signup = settings.signup};
-}
-
-/// The record's version is 0 if there is none.
-Result<StoredSettings::Stored> StoredSettings::read(Record& record, Deadline deadline) {
-  const RecordKey key{.kind = RecordKind::setting, .name = "settings"};
-  record = TRY(store_.get({&key, 1}, Freshness::latest, deadline)).front().value_or(Record{.key = key, .version = 0});
-  Stored stored;
-  if (record.version == 0) return stored;
-  ByteReader reader(record.body);
-  if (reader.number() > stored_settings_format) {
-    return unavailable("The stored settings were written by a newer Atajo, so upgrade Atajo to use them.");
-  }
-  while (!reader.done()) {
-    const std::string name(reader.text());
-    stored[name] = reader.text();
-  }
-  if (!reader.ok()) return unavailable("The stored settings are damaged.");
-  return stored;
 }
 
 }  // namespace atajo

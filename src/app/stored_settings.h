@@ -4,7 +4,7 @@
 
 #include "api/settings_routes.h"
 #include "app/settings.h"
-#include "links/link_store.h"
+#include "links/setting_record.h"
 #include "links/site.h"
 
 namespace atajo {
@@ -14,8 +14,8 @@ namespace atajo {
 class StoredSettings final : public api::SettingsEditor {
  public:
   /// `site` starts with what `settings` say, and is kept up to date from here on.
-  StoredSettings(const Settings& settings, LinkStore& store, Site& site)
-      : settings_(settings), store_(store), site_(site), usual_url_(site.get()->public_url) {}
+  StoredSettings(const Settings& settings, LinkStore& store, Site& site, const Clock& clock)
+      : settings_(settings), store_(store), site_(site), clock_(clock), usual_url_(site.get()->public_url) {}
 
   /// Shows in the site what other processes have stored.
   Result<void> refresh(Deadline deadline);
@@ -24,14 +24,12 @@ class StoredSettings final : public api::SettingsEditor {
   Result<void> change(const Changes& changes, std::string_view actor, Deadline deadline) override;
 
  private:
-  using Stored = std::map<std::string, std::string, std::less<>>;
-
-  Result<Site::Values> values_with(const Stored& stored) const;
-  Result<Stored> read(Record& record, Deadline deadline);
+  Result<Site::Values> values_with(const SettingValues& stored) const;
 
   const Settings& settings_;
   LinkStore& store_;
   Site& site_;
+  const Clock& clock_;
   const Url usual_url_;
   std::mutex mutex_;
   std::uint64_t shown_version_ = 0;

@@ -1,8 +1,11 @@
 #include "jobs/abuse_jobs.h"
 
 #include "abuse/reviews.h"
+#include "accounts/audit.h"
 #include "base/bytes.h"
+#include "base/text.h"
 #include "jobs/log_follower.h"
+#include "links/setting_record.h"
 
 namespace atajo {
 namespace {
@@ -193,6 +196,26 @@ Job sweep_regularly(const AbuseWork& work, Duration interval) {
       TRY(work.reviews.queue_rechecks(keys, now, most_rechecks, deadline));
       return {};
     }));
+    return Next::rest;
+  };
+}
+
+Job log_list_files(const AbuseWork& work, const ListFiles& files) {
+  // Each version is told once, or workers whose copies of a file differ would take turns for ever.
+  return [work, &files, told = std::map<std::string, std::string>()](Deadline deadline) mutable -> Result<Next> {
+    for (const ListFiles::File& file : files.files()) {
+      if (const auto found = told.find(file.path); found != told.end() && found->second == file.summary.checksum)
+        continue;
+      const auto describe = [&](SettingValues& values) -> Result<void> {
+        values = {{"list", std::string(Block::list_names.at(std::to_underlying(file.list)))},
+                  {"entries", std::to_string(file.summary.entries)},
+                  {"checksum", base64url(file.summary.checksum.substr(0, 9))}};
+        return {};
+      };
+      const std::string name = std::string(list_file_record) + printable(file.path);
+      TRY(change_setting_record(work.store, name, actors::worker, work.clock, deadline, describe));
+      told[file.path] = file.summary.checksum;
+    }
     return Next::rest;
   };
 }

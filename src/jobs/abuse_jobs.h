@@ -37,4 +37,7 @@ Job sweep_after_list_changes(const AbuseWork& work);
 /// than that answers.
 Job sweep_regularly(const AbuseWork& work, Duration interval);
 
+/// Tells the change log, and so the audit log, of each list's file whose contents differ from those it last heard of.
+Job log_list_files(const AbuseWork& work, const ListFiles& files);
+
 }  // namespace atajo

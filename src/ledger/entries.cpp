@@ -1,8 +1,11 @@
 #include "ledger/entries.h"
 
+#include <ranges>
+
 #include "abuse/block.h"
 #include "base/crypto.h"
 #include "links/link_format.h"
+#include "links/setting_record.h"
 
 namespace atajo {
 namespace {
@@ -69,6 +72,31 @@ std::string block_fields(const Block& block) {
   return format_json(fields);
 }
 
+/// Leaves the entry alone if the record can't be decoded.
+void describe_setting(const Change& change, AuditEntry& entry) {
+  const Result<SettingValues> old = decode_setting_values(change.body_before);
+  const Result<SettingValues> now = decode_setting_values(change.record.body);
+  if (!old || !now) return;
+  const auto value_in = [](const SettingValues& values, const std::string& name) {
+    const auto found = values.find(name);
+    return found == values.end() ? json::value() : json::value(found->second);
+  };
+  json::object before;
+  json::object after;
+  for (const SettingValues* values : {&*old, &*now}) {
+    for (const std::string& name : std::views::keys(*values)) {
+      if (value_in(*old, name) == value_in(*now, name)) continue;
+      before[name] = value_in(*old, name);
+      after[name] = value_in(*now, name);
+    }
+  }
+  const bool of_file = entry.subject.starts_with(list_file_record);
+  if (of_file) entry.subject.erase(0, list_file_record.size());
+  entry.action = of_file ? "blocklist.file" : "settings.update";
+  if (!of_file || !old->empty()) entry.before = format_json(before);
+  entry.after = format_json(after);
+}
+
 }  // namespace
 
 CopiedChange describe_link(const Change& change, const Link& link) {
@@ -95,6 +123,7 @@ CopiedChange describe_record(const Change& change) {
   CopiedChange copied = entry_for(change);
   AuditEntry& entry = copied.entry;
   entry.action = "log.unreadable";
+  if (change.record.key.kind == RecordKind::setting) describe_setting(change, entry);
   if (change.record.key.kind != RecordKind::block) return copied;
   const Result<Block> block = decode_block(change.record.body);
   if (!block) return copied;

@@ -12,9 +12,11 @@
 namespace atajo {
 
 /// The numbers are stored.
-enum class RecordKind : std::uint8_t { link = 1, block = 2, claim = 3, counter = 4, setting = 5 };
+enum class RecordKind : std::uint8_t { link = 1, block = 2, claim = 3, counter = 4, setting = 5, secret = 6 };
 
-constexpr bool is_logged(RecordKind kind) { return kind == RecordKind::link || kind == RecordKind::block; }
+constexpr bool is_logged(RecordKind kind) {
+  return kind == RecordKind::link || kind == RecordKind::block || kind == RecordKind::setting;
+}
 
 struct RecordKey {
   RecordKind kind = RecordKind::link;

@@ -5,9 +5,8 @@
 namespace atajo {
 
 Result<std::string> shared_secret(LinkStore& store, const std::string& name, Deadline deadline) {
-  const Change fresh{.record = {.key = {.kind = RecordKind::setting, .name = "secret/" + name},
-                                .token = random_token(),
-                                .body = random_bytes(32)}};
+  const Change fresh{
+      .record = {.key = {.kind = RecordKind::secret, .name = name}, .token = random_token(), .body = random_bytes(32)}};
   while (!passed(deadline)) {
     const std::optional<Record> stored = TRY(store.get({&fresh.record.key, 1}, Freshness::latest, deadline)).front();
     if (stored) return stored->body;

@@ -67,6 +67,35 @@ def test_blocklist_entries_are_audited_readably(admin):
     assert {(entry["actor"], entry["subject"]) for entry in entries} == {(user_id(admin), listed["id"])}
 
 
+def test_a_change_of_the_stored_settings_is_audited_unless_it_changes_nothing(site):
+    admin = site.account(site.serve(), admin=True)
+    for fields in ({"signup": True}, {"signup": True}, {"signup": None, "anonymous": False}):
+        admin.request("PATCH", f"{ADMIN}/settings", fields).expect(200)
+    entries = audited(admin, 2, action="settings")
+    assert [(entry["before"], entry["after"]) for entry in entries] == [
+        ({"accounts.signup": None}, {"accounts.signup": "true"}),
+        ({"accounts.signup": "true", "links.anonymous": None}, {"accounts.signup": None, "links.anonymous": "false"}),
+    ]
+    assert {entry["actor"] for entry in entries} == {user_id(admin)}
+    assert audit(admin, action="log") == []
+
+
+def test_new_contents_of_a_lists_file_are_audited_once_however_many_processes_read_them(site):
+    file, draft = site.scratch / "list", site.scratch / "draft"
+    file.write_text("one.example\n")
+    servers = [site.serve(f"abuse.blocklists={file}") for _ in range(2)]
+    admin = site.account(servers[0], admin=True)
+    [first] = audited(admin, 1, action="blocklist.file")
+    assert (first["subject"], first["before"], first["after"]["entries"]) == (str(file), None, "1")
+
+    servers.pop().stop()
+    draft.write_text("two.example\n")
+    draft.replace(file)
+    site.serve(f"abuse.blocklists={file}")
+    second = audited(admin, 2, action="blocklist.file")[1]
+    assert second["before"] == {"checksum": first["after"]["checksum"]} != second["after"]
+
+
 def test_blocking_a_link_is_in_its_history(admin, owner):
     code = owner.shorten()["short_code"]
     for action in ("block", "approve"):

@@ -146,8 +146,10 @@ TEST_P(LinkStoreContract, ScansEachRecordOfOneKindOnceWhileOthersAreWritten) {
 
 TEST_P(LinkStoreContract, LogsEveryAppliedChangeToLinksAndBlocksAndNoOther) {
   std::string cursor = must(open()->log_end(in_time()));
-  const std::vector logged{change("a"), change("b"), change("a", 2), change("a", 1, RecordKind::block)};
-  insert({logged[0], change("a"), change("c", 1, RecordKind::claim), logged[1]});
+  const std::vector logged{change("a"), change("b"), change("a", 2), change("a", 1, RecordKind::block),
+                           change("d", 1, RecordKind::setting)};
+  insert({logged[0], change("a"), change("c", 1, RecordKind::claim), change("e", 1, RecordKind::secret), logged[1],
+          logged[4]});
   replace({logged[2], change("b", 3)});
   must(store->put(logged[3], in_time()));
   EXPECT_THAT(follow(cursor, logged.size()), ::testing::UnorderedElementsAreArray(logged));

@@ -16,7 +16,15 @@ const t = messages(
     actor: "Who",
     subject: "Code, user or id",
     kind: "Kind",
-    kinds: { "": "Everything", link: "Links", user: "Users", key: "Keys", plan: "Plans", blocklist: "Blocklists" },
+    kinds: {
+      "": "Everything",
+      link: "Links",
+      user: "Users",
+      key: "Keys",
+      plan: "Plans",
+      blocklist: "Blocklists",
+      settings: "Settings",
+    },
     from: "From",
     to: "To",
     actors: { anonymous: "A stranger", command: "A command", import: "An import", worker: "The service" },
@@ -34,6 +42,8 @@ const t = messages(
       "blocklist.add": "added the entry",
       "blocklist.update": "changed the entry",
       "blocklist.remove": "removed the entry",
+      "blocklist.file": "read new contents of",
+      "settings.update": "changed the settings",
       "user.create": "made the user",
       "user.update": "changed the user",
       "user.password": "set the password of",
@@ -53,7 +63,7 @@ const t = messages(
     after: "After",
     nothing: "none",
     none: "Nothing has changed yet",
-    noneText: "Every change to links, users, keys, plans and blocklists is recorded here.",
+    noneText: "Every change to links, users, keys, plans, blocklists and settings is recorded here.",
     unfinished: "Nothing so far",
     unfinishedText: "The log is long. Choose Next to search further back.",
   },
@@ -63,7 +73,15 @@ const t = messages(
     actor: "Quién",
     subject: "Código, usuario o id",
     kind: "Tipo",
-    kinds: { "": "Todo", link: "Enlaces", user: "Usuarios", key: "Claves", plan: "Planes", blocklist: "Listas" },
+    kinds: {
+      "": "Todo",
+      link: "Enlaces",
+      user: "Usuarios",
+      key: "Claves",
+      plan: "Planes",
+      blocklist: "Listas",
+      settings: "Ajustes",
+    },
     from: "Desde",
     to: "Hasta",
     actors: { anonymous: "Un anónimo", command: "Un comando", import: "Una importación", worker: "El servicio" },
@@ -81,6 +99,8 @@ const t = messages(
       "blocklist.add": "añadió la entrada",
       "blocklist.update": "cambió la entrada",
       "blocklist.remove": "quitó la entrada",
+      "blocklist.file": "leyó el nuevo contenido de",
+      "settings.update": "cambió los ajustes",
       "user.create": "creó el usuario",
       "user.update": "cambió el usuario",
       "user.password": "puso la contraseña de",
@@ -100,19 +120,27 @@ const t = messages(
     after: "Después",
     nothing: "nada",
     none: "Aún no ha cambiado nada",
-    noneText: "Aquí se anota cada cambio en enlaces, usuarios, claves, planes y listas.",
+    noneText: "Aquí se anota cada cambio en enlaces, usuarios, claves, planes, listas y ajustes.",
     unfinished: "Nada por ahora",
     unfinishedText: "El registro es largo. Elige Siguiente para buscar más atrás.",
   },
 );
 
-const kinds = ["", "link", "user", "key", "plan", "blocklist"] as const;
-const icons: Record<string, IconName> = { link: "link", user: "user", key: "key", plan: "list", blocklist: "shield" };
+const kinds = ["", "link", "user", "key", "plan", "blocklist", "settings"] as const;
+const icons: Record<string, IconName> = {
+  link: "link",
+  user: "user",
+  key: "key",
+  plan: "list",
+  blocklist: "shield",
+  settings: "settings",
+};
 
 /** An id says little, so the subject goes by its name where the entry has one. */
 function subjectOf({ action, subject, user_name, before, after }: Entry): string {
   const fields = { ...before, ...after };
   if (action.startsWith("link.")) return `/${subject}`;
+  if (action.startsWith("settings.")) return "";
   if (action.startsWith("user.")) return user_name ?? subject;
   if (action.startsWith("key.") && user_name) return `${fields.name ?? subject} (${user_name})`;
   return fields.value ? `${fields.value} (${wordFor(t.lists, `${fields.list}`)})` : subject;
