@@ -30,7 +30,7 @@ struct Quotas::Tally {
   std::uint64_t made = 0;  ///< Never more than the truth.
   std::uint64_t held = 0;
 
-  /// The quota for which `made` started from a ledger that had caught up. Links made under no quota don't pass here.
+  /// The quota for which `made` started from a ledger that had caught up.
   std::optional<std::uint64_t> exact_for;
   bool failing = false;
   Time refreshed_at;
@@ -60,21 +60,30 @@ Quotas::Quotas(LedgerStore& store, Bookkeeper& bookkeeper, const Clock& clock, M
       evictions_(metrics.counter("atajo_quota_evictions_total", "Accounts whose usage was dropped from memory.")) {}
 
 Result<void> Quotas::reserve(const Account& account, std::uint64_t links, Hold& hold, Deadline deadline) {
-  if (!account.monthly_links) return {};
-  const std::uint64_t quota = *account.monthly_links;
   const Month month = Month::of(clock_.now());
-  const std::shared_ptr<Tally> tally = tally_of(account.workspace, month);
+  // A quota that was lifted may come back, so a tally that has begun goes on.
+  const std::shared_ptr<Tally> tally =
+      account.monthly_links ? tally_of(account.workspace, month) : find_tally(account.workspace, month);
+  if (!tally) return {};
   const std::lock_guard lock(tally->mutex);
-  refresh(*tally, account, month, deadline);
-  const std::uint64_t left = quota - std::min(quota, tally->made + tally->held);
-  if (links > left) {
-    refusals_.add();
-    return over_quota(quota, left, links, month);
+  if (const std::optional<std::uint64_t> quota = account.monthly_links) {
+    refresh(*tally, account, month, deadline);
+    const std::uint64_t left = *quota - std::min(*quota, tally->made + tally->held);
+    if (links > left) {
+      refusals_.add();
+      return over_quota(*quota, left, links, month);
+    }
   }
   tally->held += links;
   hold.tally_ = tally;
   hold.links_ = links;
   return {};
+}
+
+std::shared_ptr<Quotas::Tally> Quotas::find_tally(WorkspaceId workspace, Month month) {
+  const std::lock_guard lock(mutex_);
+  const auto found = tallies_.find({workspace, month});
+  return found == tallies_.end() ? nullptr : found->second;
 }
 
 std::shared_ptr<Quotas::Tally> Quotas::tally_of(WorkspaceId workspace, Month month) {

@@ -48,6 +48,7 @@ class Quotas {
   Result<void> reserve(const Account& account, std::uint64_t links, Hold& hold, Deadline deadline);
 
  private:
+  std::shared_ptr<Tally> find_tally(WorkspaceId workspace, Month month);
   std::shared_ptr<Tally> tally_of(WorkspaceId workspace, Month month);
   void refresh(Tally& tally, const Account& account, Month month, Deadline deadline);
 

@@ -161,3 +161,12 @@ def test_the_plan_commands_work_without_a_server(site):
         assert site.run("plan", *refused).returncode == 2
     assert site.run("plan", "delete", "pro").returncode == 0
     assert "pro" not in site.run("plan", "list").stdout
+
+
+def test_links_made_while_a_quota_was_lifted_count_when_it_is_back(admin, owner):
+    plan = f"{ADMIN}/plans/{put_on_plan(admin, owner, monthly_links=3)}"
+    owner.shorten()
+    admin.request("PATCH", plan, {"monthly_links": None}).expect(200)
+    owner.shorten()
+    admin.request("PATCH", plan, {"monthly_links": 3}).expect(200)
+    assert [owner.post().status for _ in range(2)] == [201, 403]
