@@ -20,13 +20,15 @@ std::string search_text(const Link& link) {
   std::string text = link.key.code + ' ' + link.destination + ' ' + link.title;
   for (const std::string& tag : link.tags) text += ' ' + tag;
   // People search for a URL as their browser shows it.
-  if (link.destination.contains("xn--")) {
-    if (const Result<Url> url = Url::parse(link.destination); url && url->host) text += ' ' + url->host->shown();
+  std::string shown = percent_decoded(link.destination);
+  if (!is_utf8(shown) || shown.contains('\0')) shown = link.destination;
+  if (shown.contains("xn--")) {
+    if (const Result<Url> url = Url::parse(link.destination); url && url->host) {
+      const std::size_t host = shown.find(url->host->text, url->scheme.size());
+      if (host != std::string::npos) shown.replace(host, url->host->text.size(), url->host->shown());
+    }
   }
-  if (link.destination.contains('%')) {
-    const std::string shown = percent_decoded(link.destination);
-    if (is_utf8(shown) && !shown.contains('\0')) text += ' ' + shown;
-  }
+  if (shown != link.destination) text += ' ' + shown;
   return fold_for_search(text);
 }
 

@@ -88,6 +88,7 @@ TEST_P(CatalogueContract, SearchesEveryFieldInAnyCaseAndTakesWildcardsAsText) {
   put("c", {.title = "a_b \\ it's"});
   EXPECT_EQ(list({.search = "promo"}), Codes{"Promo"});
   EXPECT_EQ(list({.search = "Bücher Straße"}), Codes{"Promo"});
+  EXPECT_EQ(list({.search = "https://bücher.example/straße"}), Codes{"Promo"});
   EXPECT_EQ(list({.search = " sale  año "}), Codes{"b"});
   EXPECT_EQ(list({.search = "sale promo"}), Codes{});
   EXPECT_EQ(list({.search = "0%"}), Codes{"b"});
