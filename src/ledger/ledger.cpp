@@ -1,6 +1,7 @@
 #include "ledger/ledger.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -38,6 +39,25 @@ Result<void> apply_plan_fields(const JsonFields& fields, Plan& plan) {
 Failure invalid_cursor() {
   return invalid("invalid_parameter", "That cursor is not valid. Send the next_cursor of the page before, unchanged.",
                  "cursor");
+}
+
+/// A misspelt action must not pass for one that never happened.
+Result<void> check_action(std::string_view action) {
+  const std::vector<std::string_view> known = split(
+      "link link.create link.import link.update link.reset_clicks link.expire link.delete link.hand_over link.screen "
+      "link.block link.unblock blocklist blocklist.add blocklist.update blocklist.remove blocklist.file "
+      "user user.create user.update user.password user.suspend user.resume user.delete key key.create key.revoke "
+      "plan plan.create plan.update plan.delete settings settings.update log log.gap log.unreadable",
+      ' ');
+  if (action.empty() || std::ranges::count(known, action) > 0) return {};
+  const std::string_view kind = action.substr(0, action.find('.'));
+  const bool of_kind = std::ranges::count(known, kind) > 0;
+  std::vector<std::string_view> choices;
+  std::ranges::copy_if(known, std::back_inserter(choices),
+                       [&](std::string_view one) { return of_kind ? one.starts_with(kind) : !one.contains('.'); });
+  return invalid("invalid_parameter",
+                 fmt::format("{} is not an action. Use one of: {}.", quote(action), fmt::join(choices, ", ")),
+                 "action");
 }
 
 Result<AuditPlace> read_place(const AuditQuestion& question) {
@@ -129,7 +149,10 @@ Result<UsagePage> Ledger::usage(const UsageQuestion& question, Deadline deadline
   if (!question.user.empty()) {
     const std::string id = TRY(id_for(question.user, deadline));
     const std::vector<LinkUsage> found = TRY(store().usage(month, id, 1, deadline));
-    if (found.empty() || found.front().user_id != id) return no_such_user();
+    if (found.empty() || found.front().user_id != id) {
+      return fail(Error::Kind::not_found, "not_found",
+                  fmt::format("There is no user {}. One who was deleted goes by their id.", quote(question.user)));
+    }
     served = TRY(stores_.clicks.served(month, found.front().workspace, deadline));
     return UsagePage{.rows = {with_clicks(found.front())}};
   }
@@ -179,6 +202,7 @@ Result<AuditPage> Ledger::search(const AuditQuestion& question, Deadline deadlin
 Result<AuditFilter> Ledger::read_filter(const AuditQuestion& question, Deadline deadline) {
   constexpr std::size_t most_words = 16;
   AuditFilter filter{.action = ascii_lower(trim(question.action))};
+  TRY(check_action(filter.action));
   const bool readable = is_utf8(question.text);
   if (readable) filter.words = search_words(question.text);
   if (!readable || filter.words.size() > most_words) {

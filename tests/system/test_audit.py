@@ -32,15 +32,16 @@ def test_a_links_history_says_who_changed_what(admin, owner):
 def test_the_log_is_searched_by_actor_action_words_and_time(shared_site, server, admin):
     name, word = unique("Ana"), unique("Ñandú")
     owner = shared_site.account(server, name)
-    for title in ("one", f"{word} 100%", "three"):
+    for title in ("one", f"{word} 100%", '"three" a\\b'):
         owner.shorten(title=title)
     entries = audited(admin, 3, actor=name, action="link")
     assert {entry["actor_name"] for entry in entries} == {name.lower()}
     assert audit(admin, q=f"100% {word.upper()}") == entries[1:2]
+    assert audit(admin, actor=name, q='"three" a\\b') == entries[2:]
     assert audit(admin, actor=name, start=entries[1]["at"], end=entries[2]["at"]) == entries[1:2]
     assert sorted(entry["action"] for entry in audit(admin, subject=name)) == ["key.create", "user.create"]
     assert audit(admin, actor=name, action="link.delete") == []
-    for query in ("start=yesterday", "end=01/02/2027", "cursor=x", "limit=0", "who=me"):
+    for query in ("start=yesterday", "end=01/02/2027", "cursor=x", "limit=0", "who=me", "action=key.delete"):
         assert admin.request("GET", f"{ADMIN}/audit?{query}").expect(400)["field"] == query.partition("=")[0]
 
     printed = shared_site.run("audit", "--actor", name, "--limit", "2", "--format", "jsonl").stdout

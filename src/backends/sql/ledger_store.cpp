@@ -95,6 +95,12 @@ bool is_of_action(std::string_view action, std::string_view wanted) {
   return wanted.empty() || action == wanted || action.substr(0, action.find('.')) == wanted;
 }
 
+/// The fields are stored as JSON, which escapes quotes and backslashes.
+std::string as_in_json(const std::string& word) {
+  const std::string quoted = format_json(json::value(word));
+  return quoted.substr(1, quoted.rfind('"') - 1);
+}
+
 /// Whether a row of the statement `entries` passes. Case is folded here because no two engines do it alike.
 bool entry_matches(const Row& row, const AuditFilter& filter) {
   if (!filter.subject.empty() && row.bytes(4) != filter.subject &&
@@ -105,7 +111,9 @@ bool entry_matches(const Row& row, const AuditFilter& filter) {
   if (!is_of_action(row.bytes(3), filter.action)) return false;
   if (filter.words.empty()) return true;
   const std::string text = fold_for_search(fmt::format("{} {} {}", row.bytes(4), row.bytes(6), row.bytes(7)));
-  return std::ranges::all_of(filter.words, [&](const std::string& word) { return text.contains(word); });
+  return std::ranges::all_of(filter.words, [&](const std::string& word) {
+    return text.contains(word) || (word.find_first_of("\"\\") != std::string::npos && text.contains(as_in_json(word)));
+  });
 }
 
 Result<void> add_names(Transaction& transaction, AuditPage& page) {
