@@ -58,7 +58,16 @@ std::string audit_line(const AuditPage::Found& found) {
 }
 
 Result<Deletion> begin_deletion(Ledger& ledger, const DeletionRequest& request) {
-  if (std::optional<Deletion> begun = TRY(ledger.store().get_deletion(request.user, in_a_minute()))) return *begun;
+  if (std::optional<Deletion> begun = TRY(ledger.store().get_deletion(request.user, in_a_minute()))) {
+    // Someone who tries to save what is left must not have it deleted by their own command.
+    const std::optional<User> heir = TRY(ledger.find_user(request.to, in_a_minute()));
+    const bool same_heir = request.to.empty() || (heir ? heir->id : request.to) == begun->heir;
+    if (request.delete_links ? begun->heir.empty() : same_heir) return *begun;
+    return fail(Error::Kind::conflict, "already_deleted",
+                fmt::format("That user is already deleted, and their links {}, which can't be changed. Leave out --to "
+                            "and --delete-links to finish that.",
+                            begun->heir.empty() ? "are deleted too" : "go to " + begun->heir));
+  }
   const std::optional<User> user = TRY(ledger.find_user(request.user, in_a_minute()));
   if (!user) {
     const std::optional<Deletion> unfinished = TRY(ledger.store().unfinished_deletion(in_a_minute()));

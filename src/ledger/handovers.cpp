@@ -57,7 +57,8 @@ Result<void> Handovers::settle_next_links(const Deletion& deletion, Deadline dea
     cursor = std::move(page.next);
   }
   const std::uint64_t done = TRY(settle(deletion, std::move(keys), deadline));
-  TRY(store_.advance_deletion(deletion, done, cursor.value_or(deletion.cursor), deadline));
+  // Those links won't be met again, so they are counted even if writing them took all the time.
+  TRY(store_.advance_deletion(deletion, done, cursor.value_or(deletion.cursor), std::max(deadline, deadline_in(1s))));
   return cursor ? Result<void>() : store_.finish_deletion(deletion, clock_.now(), deadline);
 }
 

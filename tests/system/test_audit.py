@@ -1,5 +1,6 @@
 """The audit log, and deleting a user."""
 
+import contextlib
 import json
 import subprocess
 
@@ -197,6 +198,8 @@ def test_a_deletion_that_is_killed_is_finished_by_a_worker_or_by_the_command(sit
 
     begin(first_id, "second")
     assert f"atajo user delete {first_id}" in site.run("user", "delete", "first", "--to", "second").stderr
+    assert "can't be changed" in site.run("user", "delete", first_id, "--delete-links").stderr
+    assert "can't be changed" in site.run("user", "delete", first_id, "--to", "boss").stderr
     assert site.run("user", "delete", first_id).returncode == 0
     assert admin.get(codes[-1]).expect(200)["user_id"] == second_id
 
@@ -205,3 +208,30 @@ def test_a_deletion_that_is_killed_is_finished_by_a_worker_or_by_the_command(sit
     assert all(admin.destination(code) == URL for code in codes[::100])
     finished(admin, second_id)
     assert {json.loads(line)["user_id"] for line in site.export("--format", "jsonl").splitlines()} == {user_id(admin)}
+
+
+def test_a_deletion_that_is_killed_among_its_links_hands_each_over_once(site):
+    count = 4500
+    assert site.import_file("".join(f"code{i},{URL}\n" for i in range(count)), "--user", "leaver").returncode == 0
+    server = site.serve(flags=["--roles", "api,redirect"])
+    admin, leaver = site.account(server, "boss", admin=True), user_id(site.account(server, "leaver"))
+    heir = user_id(admin)
+
+    # The command writes its first links, and then waits to record its progress.
+    command = [BINARY, "user", "delete", leaver, "--to", heir, "--data", site.data]
+    with contextlib.ExitStack() as until_killed:
+        with site.writers_stalled():
+            process = subprocess.Popen(command, env=environment({}))
+            until_killed.callback(process.kill)
+            eventually(lambda: admin.request("GET", f"{ADMIN}/deletions/{leaver}").status == 200)
+            until_killed.enter_context(site.writers_stalled("accounts.db"))
+        eventually(lambda: admin.get("code0").expect(200)["user_id"] == heir)
+        process.kill()
+        process.wait()
+    assert admin.get(f"code{count - 1}").expect(200)["user_id"] == leaver
+
+    for _ in range(2):
+        site.serve(flags=["--roles", "worker"])
+    finished(admin, leaver)
+    assert {json.loads(line)["user_id"] for line in site.export("--format", "jsonl").splitlines()} == {heir}
+    assert site.run("audit", "--action", "link.hand_over", "--all").stdout.count("\n") == count

@@ -178,8 +178,8 @@ class Site:
             assert self.sql(database, "PRAGMA integrity_check") == [("ok",)], database
 
     @contextlib.contextmanager
-    def writers_stalled(self):
-        """Holds the lock that every writer of links must take."""
-        with (self.data / "links.db.lock").open("a") as lock:
+    def writers_stalled(self, database="links.db"):
+        """Holds the lock that every writer of the database must take."""
+        with (self.data / f"{database}.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
