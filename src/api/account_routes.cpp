@@ -7,6 +7,7 @@
 #include "api/browser.h"
 #include "api/query.h"
 #include "api/replies.h"
+#include "base/paging.h"
 #include "base/quantity.h"
 #include "links/site.h"
 
@@ -111,17 +112,12 @@ struct Paging {
   std::string after;  ///< The cursor, decoded.
 };
 
-Failure wrong_cursor() {
-  return invalid("invalid_parameter", "That cursor is not valid. Send the next_cursor of the page before, unchanged.",
-                 "cursor");
-}
-
 bool is_storable(std::string_view text) { return is_utf8(text) && !text.contains('\0'); }
 
 Result<Paging> read_paging(const Query& query) {
   const std::size_t limit = TRY(query.count("limit", 50, 1000));
   const std::optional<std::string> after = from_base64url(TRY(query.text("cursor")));
-  if (!after) return wrong_cursor();
+  if (!after) return invalid_cursor();
   return Paging{.limit = limit, .after = *after};
 }
 
@@ -148,7 +144,7 @@ Result<http::Response> keys_of(const AccountApi& api, const Call& call, std::str
   if (!paging.after.empty()) {
     const std::vector<std::string_view> parts = split(paging.after, ' ');
     const auto micros = parse_integer<std::int64_t>(parts.front());
-    if (parts.size() != 2 || !micros || !is_storable(paging.after)) return wrong_cursor();
+    if (parts.size() != 2 || !micros || !is_storable(paging.after)) return invalid_cursor();
     after = {.created_at = from_micros(*micros), .id = std::string(parts.back())};
   }
   return page_of("keys", TRY(api.store.list_keys(user_id, after, paging.limit + 1, call.deadline)), paging.limit);
@@ -228,7 +224,7 @@ Result<http::Response> list_users(const AccountApi& api, const Call& call) {
   filter.suspended = TRY(either("suspended", {"true", "false"}));
   filter.trusted = TRY(either("trusted", {"true", "false"}));
   const Paging paging = TRY(read_paging(query));
-  if (!is_storable(paging.after)) return wrong_cursor();
+  if (!is_storable(paging.after)) return invalid_cursor();
   return page_of("users", TRY(api.store.list_users(filter, paging.after, paging.limit + 1, call.deadline)),
                  paging.limit);
 }

@@ -26,10 +26,7 @@ template <typename Row>
 json::object rows_page(std::string_view name, const std::vector<Row>& rows, const std::optional<std::string>& next) {
   json::array array;
   for (const Row& row : rows) array.push_back(to_json(row));
-  json::object page;
-  page[name] = std::move(array);
-  page["next_cursor"] = next ? json::value(*next) : json::value();
-  return page;
+  return page_of_rows(name, std::move(array), next);
 }
 
 Result<http::Response> list_plans(Ledger& ledger, const Call& call) {

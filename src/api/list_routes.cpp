@@ -100,13 +100,6 @@ json::array write_links(const ListApi& api, const ListRequest& request, std::spa
   return written;
 }
 
-http::Response paged_reply(std::string_view name, json::array rows, const std::optional<std::string>& next) {
-  json::object page;
-  page[name] = std::move(rows);
-  page["next_cursor"] = next ? json::value(*next) : json::value();
-  return json_reply(std::move(page));
-}
-
 /// `finish` adds what only one of the lists shows.
 http::Response links_reply(const ListApi& api, const ListRequest& request, const LinkPage& page, Deadline deadline,
                            FunctionRef<void(const Link&, json::object&)> finish) {
@@ -117,7 +110,7 @@ http::Response links_reply(const ListApi& api, const ListRequest& request, const
     finish(page.links[place], written[place].get_object());
     links.push_back(std::move(written[place]));
   }
-  return paged_reply("links", std::move(links), page.next);
+  return json_reply(page_of_rows("links", std::move(links), page.next));
 }
 
 Result<http::Response> list_own_links(const ListApi& api, const Call& call) {
@@ -168,7 +161,7 @@ Result<http::Response> list_tags(const ListApi& api, const Call& call) {
   const TagPage page = TRY(api.catalogue.tags(call.caller.account->workspace, prefix, cursor, limit, call.deadline));
   json::array tags;
   for (const auto& [tag, links] : page.tags) tags.push_back(json::object{{"tag", tag}, {"count", links}});
-  return paged_reply("tags", std::move(tags), page.next);
+  return json_reply(page_of_rows("tags", std::move(tags), page.next));
 }
 
 }  // namespace

@@ -39,6 +39,13 @@ http::Response json_reply(const json::value& body, unsigned status) {
   return text_reply("application/json", format_json(body) + '\n', status);
 }
 
+json::object page_of_rows(std::string_view name, json::array rows, const std::optional<std::string>& next) {
+  json::object page;
+  page[name] = std::move(rows);
+  page["next_cursor"] = next ? json::value(*next) : json::value();
+  return page;
+}
+
 unsigned status_of(const Error& error) {
   switch (error.kind) {
     case Error::Kind::invalid:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,9 @@ namespace atajo::api {
 
 http::Response text_reply(std::string_view content_type, std::string body, unsigned status = 200);
 http::Response json_reply(const json::value& body, unsigned status = 200);
+
+/// One page of a list: {name: rows, "next_cursor": next}.
+json::object page_of_rows(std::string_view name, json::array rows, const std::optional<std::string>& next);
 
 unsigned status_of(const Error& error);
 

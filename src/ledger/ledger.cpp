@@ -8,6 +8,7 @@
 #include "accounts/credentials.h"
 #include "base/bytes.h"
 #include "base/csv.h"
+#include "base/paging.h"
 #include "base/text.h"
 
 namespace atajo {
@@ -34,11 +35,6 @@ Result<void> apply_plan_fields(const JsonFields& fields, Plan& plan) {
   if (fields.has("rate")) plan.rate.reset();
   if (const auto rate = TRY(fields.text("rate"))) plan.rate = TRY(in_field("rate", Rate::parse(*rate)));
   return {};
-}
-
-Failure invalid_cursor() {
-  return invalid("invalid_parameter", "That cursor is not valid. Send the next_cursor of the page before, unchanged.",
-                 "cursor");
 }
 
 /// A misspelt action must not pass for one that never happened.

@@ -7,6 +7,7 @@
 #include "backends/sql/catalogue.sql.h"
 #include "backends/sql/stores.h"
 #include "base/bytes.h"
+#include "base/paging.h"
 #include "base/text.h"
 #include "links/url.h"
 
@@ -97,11 +98,6 @@ Listing listing_of(const LinkFilter& filter, std::deque<std::string>& patterns) 
   return listing;
 }
 
-Failure bad_cursor() {
-  return invalid("invalid_parameter", "That cursor is not valid. Send the next_cursor of the page before, unchanged.",
-                 "cursor");
-}
-
 std::string cursor_at(const Place& place) {
   std::string bytes;
   for (const std::int64_t part : {place.value, place.created_at, place.id}) {
@@ -115,7 +111,7 @@ Result<Place> place_at(const std::string& cursor) {
   ByteReader in(bytes);
   const auto next = [&] { return static_cast<std::int64_t>(in.number()); };
   const Place place{.value = next(), .created_at = next(), .id = next()};
-  if (!in.ok() || !in.done()) return bad_cursor();
+  if (!in.ok() || !in.done()) return invalid_cursor();
   return place;
 }
 
@@ -131,7 +127,7 @@ Result<TagCount> tag_at(const std::string& cursor) {
   ByteReader in(bytes);
   const std::uint64_t links = in.number();
   const std::string_view tag = in.text();
-  if (!in.ok() || !in.done() || !is_utf8(tag) || tag.contains('\0')) return bad_cursor();
+  if (!in.ok() || !in.done() || !is_utf8(tag) || tag.contains('\0')) return invalid_cursor();
   return TagCount{.tag = std::string(tag), .links = links};
 }
 
