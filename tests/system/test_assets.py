@@ -30,7 +30,8 @@ def test_a_page_allows_nothing_inline_or_foreign_and_no_frame_around_it(anonymou
     reply = anonymous.request("GET", "/")
     policy = dict(part.split(" ", 1) for part in reply.headers["Content-Security-Policy"].split("; "))
     assert policy["default-src"] == policy["frame-ancestors"] == policy["base-uri"] == "'none'"
-    assert {word for sources in policy.values() for word in sources.split()} <= {"'none'", "'self'", "blob:", "'script'"}
+    sources = {word for words in policy.values() for word in words.split()}
+    assert sources <= {"'none'", "'self'", "blob:", "'script'"}
     assert reply.headers["X-Content-Type-Options"] == "nosniff"
 
 

@@ -4,6 +4,7 @@ import functools
 import http.client
 import json
 import threading
+import time
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -74,6 +75,10 @@ class Client:
         if not hasattr(self._local, "connection"):
             self._local.connection = http.client.HTTPConnection(urlsplit(self.url).netloc, None, 60, self._source)
         connection = self._local.connection
+        # The server closes a connection that has been silent for long, and a shared client can be.
+        if time.monotonic() - getattr(self._local, "used", 0) > 30:
+            connection.close()
+        self._local.used = time.monotonic()
         try:
             connection.request(method, target, body, sent | (headers or {}))
             response = connection.getresponse()
