@@ -20,13 +20,24 @@ namespace {
 constexpr std::size_t usual_list_page = 50;
 constexpr std::size_t largest_list_page = 1000;
 
-Result<LinkFilter> read_filter(Query& query) {
+/// A short URL that is pasted, with or without its scheme, stands for its code.
+std::string without_base(std::string search, std::string_view base) {
+  const std::string_view typed = trim(search);
+  for (const std::string_view start : {base, base.substr(base.find("//") + 2)}) {
+    if (!typed.starts_with(start) || typed == start) continue;
+    std::string code = percent_decoded(typed.substr(start.size()));
+    if (is_utf8(code) && !code.contains('\0')) return code;
+  }
+  return search;
+}
+
+Result<LinkFilter> read_filter(const ListApi& api, Query& query) {
   constexpr std::size_t most_words = 16;
   constexpr std::size_t longest_search = 8192;
   constexpr std::array<std::string_view, 2> directions{"desc", "asc"};
   LinkFilter filter;
   filter.tags = TRY(query.take_all("tag"));
-  filter.search = TRY(query.text("q"));
+  filter.search = without_base(TRY(query.text("q")), api.each.json.short_url({}));
   if (filter.search.size() > longest_search || search_words(filter.search).size() > most_words) {
     return Query::must_be("q", fmt::format("at most {} words and {} bytes", most_words, longest_search));
   }
@@ -76,7 +87,7 @@ struct ListRequest {
 
 Result<ListRequest> read_list_request(const ListApi& api, const Call& call, Query& query) {
   ListRequest request;
-  request.filter = TRY(read_filter(query));
+  request.filter = TRY(read_filter(api, query));
   request.cursor = TRY(query.text("cursor"));
   request.limit = TRY(query.count("limit", usual_list_page, largest_list_page));
   request.days = TRY(read_days(api, call, query));

@@ -149,3 +149,10 @@ def test_sparklines_need_the_scope_for_analytics(owner, admin):
     reader = owner.using(key.expect(201)["key"])
     assert len(reader.codes()) == 1
     assert reader.page(sparkline=7).problem == (403, "missing_scope")
+
+
+def test_a_pasted_short_url_finds_its_link(owner):
+    owner.shorten()
+    link = owner.shorten(custom_alias=unique("café"))
+    for pasted in (link["short_url"], link["short_url"].removeprefix("http://")):
+        assert owner.codes(q=pasted) == [link["short_code"]]
