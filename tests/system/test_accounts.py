@@ -254,7 +254,10 @@ def test_a_password_file_from_windows_gives_the_same_password(shared_site, serve
 
 
 def test_a_terminal_is_asked_for_the_password_twice_and_does_not_show_it(shared_site, server, user):
-    ours, theirs = pty.openpty()
+    try:
+        ours, theirs = pty.openpty()
+    except OSError:
+        pytest.skip("needs a pseudo-terminal, which a bare chroot lacks")
     command = [BINARY, "user", "password", user["name"], "--data", shared_site.data]
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
     with subprocess.Popen(command, env=environment(None), start_new_session=True, **streams) as process:
