@@ -117,6 +117,7 @@ Result<std::unique_ptr<backup::Store>> open_table_datasets(const ServiceUrl& url
                                    .references = dialect::references,
                                    .hold = dialect::hold,
                                    .overriding = "OVERRIDING SYSTEM VALUE",
+                                   .before_loading = dialect::before_loading,
                                    .after_loading = dialect::after_loading},
                                   which);
 }

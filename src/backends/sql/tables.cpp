@@ -197,6 +197,15 @@ Result<void> empty_table(Transaction& transaction, const Table& table) {
   return transaction.send(fmt::format(R"(DELETE FROM "{}")", table.name), {});
 }
 
+/// Runs the statements that the query gives for the table.
+Result<void> run_given(Transaction& transaction, std::string_view query, const Table& table) {
+  if (query.empty()) return {};
+  std::vector<std::string> statements;
+  TRY(transaction.query(query, {table.name}, [&](const Row& row) { statements.push_back(row.string(0)); }));
+  for (const std::string& statement : statements) TRY(transaction.send(statement, {}));
+  return {};
+}
+
 class TableDatasets final : public backup::Store {
  public:
   explicit TableDatasets(const Dialect& dialect) : dialect_(dialect) {}
@@ -258,6 +267,7 @@ class TableDatasets final : public backup::Store {
       for (ByteReader in(rows.front()); !in.done();) own.push_back(in.text());
     }
     TRY(table.source->database->write(deadline, [&](Transaction& transaction) -> Result<void> {
+      TRY(run_given(transaction, dialect_.before_loading, table));
       if (table.key.empty()) TRY(empty_table(transaction, table));
       return insert(transaction, table, dataset.version, own);
     }));
@@ -287,13 +297,8 @@ class TableDatasets final : public backup::Store {
   Result<bool> finish(Deadline deadline) override {
     if (dialect_.after_loading.empty() || finished_ == tables_.size()) return false;
     const Table& table = tables_[finished_];
-    TRY(table.source->database->write(deadline, [&](Transaction& transaction) -> Result<void> {
-      std::vector<std::string> statements;
-      TRY(transaction.query(dialect_.after_loading, {table.name},
-                            [&](const Row& row) { statements.push_back(row.string(0)); }));
-      for (const std::string& statement : statements) TRY(transaction.send(statement, {}));
-      return {};
-    }));
+    TRY(table.source->database->write(
+        deadline, [&](Transaction& transaction) { return run_given(transaction, dialect_.after_loading, table); }));
     ++finished_;
     return true;
   }

@@ -27,7 +27,8 @@ struct Dialect {
   /// What an INSERT says before VALUES, to set a column that the engine would number.
   std::string_view overriding;
 
-  /// Given a table's name, gives the statements that must follow the loading of it. May be empty.
+  /// Given a table's name, these give the statements to run before each write to it, and after the last. May be empty.
+  std::string_view before_loading;
   std::string_view after_loading;
 };
 
