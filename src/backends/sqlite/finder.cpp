@@ -86,7 +86,8 @@ class PageSearch {
     const char* no_later = filter_.ascending ? "<=" : ">=";
     std::string columns = "created_at, id";
     std::string values = parameter(place.created_at);
-    values += ", " + parameter(place.id);
+    // Without a collation SQLite seeks by the time alone, and reads through all that an import made at that time.
+    values += fmt::format(", {} COLLATE BINARY", parameter(place.id));
     if (stretch.by_total) {
       columns.insert(0, column_ + ", ");
       values.insert(0, parameter(place.value) + ", ");
@@ -139,20 +140,22 @@ class PageSearch {
     using trigrams::Zone;
     // With this sign, the list runs from smaller numbers to larger.
     const std::int64_t sign = filter_.ascending ? 1 : -1;
-    const auto start_of = [&](const Zone& zone) { return std::min(sign * zone.earliest, sign * zone.latest); };
-    const auto rank_of = [&](const sql::Found& row) {
-      return std::pair(sign * row.place.created_at, sign * row.place.id);
+    const auto rank = [&](std::int64_t created_at, std::int64_t id) { return std::pair(sign * created_at, sign * id); };
+    const auto rank_of = [&](const sql::Found& row) { return rank(row.place.created_at, row.place.id); };
+    const auto start_of = [&](const Zone& zone) {
+      return std::min(rank(zone.earliest, zone.first_link), rank(zone.latest, zone.last_link));
     };
     std::vector<Zone> zones = TRY(trigrams::zones(transaction_));
     std::erase_if(zones, [&](const Zone& zone) {
-      return std::max(sign * zone.earliest, sign * zone.latest) < sign * edge.created_at;
+      return std::max(rank(zone.earliest, zone.first_link), rank(zone.latest, zone.last_link)) <
+             rank(edge.created_at, edge.id);
     });
     std::ranges::sort(zones, {}, start_of);
 
     const auto settled = std::ssize(found_);
     const std::size_t wanted = room();
     for (const Zone& zone : zones) {
-      if (full() && rank_of(found_.back()).first < start_of(zone)) break;
+      if (full() && rank_of(found_.back()) < start_of(zone)) break;
       const Ids ids = marked(candidates_->marks, zone.first_link, zone.last_link);
       if (ids.empty()) continue;
       TRY(take_listed(stretch, range, ids, wanted));

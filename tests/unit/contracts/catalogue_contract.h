@@ -287,9 +287,11 @@ class CatalogueModel {
   const Entry& change() {
     if (entries_.empty() || below(3) != 0) {
       const auto count = std::ssize(entries_);
+      // An import gives many links one time.
+      const auto moment = count > 100 && count < 180 ? 100 : count;
       entries_.push_back({.link = {.key = {.code = std::to_string(count)},
                                    .version = 0,
-                                   .created_at = now_ + Duration((count / 3) - (below(20) == 0 ? 30 : 0))}});
+                                   .created_at = now_ + Duration((moment / 3) - (below(20) == 0 ? 30 : 0))}});
       return fill(entries_.back());
     }
     return fill(entries_[below(entries_.size())]);
