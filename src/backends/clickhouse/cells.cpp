@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <utility>
 
 #include "backends/clickhouse/queries.sql.h"
 
@@ -56,12 +57,13 @@ std::string in_level(Level level) { return level == 0 ? "1" : fmt::format("tier 
 
 std::string level_rows(Level level, Detail detail, std::string_view where, const Resets& resets) {
   namespace queries = embedded::queries_sql;
-  const std::string_view stored = detail == Detail::labels ? queries::stored_cells : queries::stored_sums;
+  constexpr std::array<std::string_view, 3> raw{queries::raw_starts, queries::raw_cells, queries::raw_cells};
+  constexpr std::array<std::string_view, 3> stored{queries::stored_starts, queries::stored_sums, queries::stored_cells};
   std::string rows =
-      fmt::format(fmt::runtime(level == 0 ? queries::raw_cells : stored),
+      fmt::format(fmt::runtime((level == 0 ? raw : stored).at(std::to_underlying(detail))),
                   fmt::arg("where", fmt::format("{} AND {}", in_level(level), where)), fmt::arg("reset", resets.time()),
                   fmt::arg("width", level == 0 ? 1 : tier_widths[level - 1].count()));
-  if (level > 0 || detail == Detail::labels) return rows;
+  if (level > 0 || detail != Detail::sums) return rows;
   return fmt::format("SELECT day, workspace, link, start, bot, n, latest FROM ({})", rows);
 }
 

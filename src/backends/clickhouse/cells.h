@@ -14,8 +14,9 @@
 /// `start`, `bot`, `n` and `latest`, in which no click counts twice.
 namespace atajo::clickhouse {
 
-/// With labels, rows also have the five dimensions, `rule`, `qr` and `shown`, and there are many more of them.
-enum class Detail : std::uint8_t { sums, labels };
+/// With labels, rows also have the five dimensions, `rule`, `qr` and `shown`, and there are many more of them. With
+/// starts, they have only `start`, and may repeat, which saves grouping them.
+enum class Detail : std::uint8_t { starts, sums, labels };
 
 /// What is folded into the tier of the same number: level 0 is the raw clicks, level 1 the minutes, and so on.
 using Level = std::size_t;

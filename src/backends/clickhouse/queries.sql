@@ -21,6 +21,12 @@ FROM sums
 WHERE {where} AND if(time % {width} = 0, time >= {reset}, time = {reset})
 GROUP BY day, workspace, link, time, bot
 
+-- name: raw_starts
+SELECT greatest(span, {reset}) AS start FROM raw WHERE {where} AND time >= {reset}
+
+-- name: stored_starts
+SELECT time AS start FROM sums WHERE {where} AND if(time % {width} = 0, time >= {reset}, time = {reset})
+
 -- name: fold_cells
 INSERT INTO cells (tier, period, span, workspace, link, time, day, country, referrer, device, browser, os, rule, bot, qr,
                    clicks, last_click, listed)

@@ -205,6 +205,7 @@ class Store final : public ClickStore, MinuteCountStore {
 
   Result<std::optional<Time>> earliest(const ClickScope& scope, Deadline deadline) override {
     View view = TRY(view_of(scope, deadline));
+    view.selection.detail = Detail::starts;
     std::optional<Time> first;
     const auto find = [&] {
       return select("SELECT start FROM ({}) ORDER BY start LIMIT 1", view.selection, view.progress, deadline,
