@@ -44,6 +44,18 @@ std::string take_parameter(std::string& query, std::string_view name) {
   return pairs;
 }
 
+/// Some calls ignore unknown parameters, and one that misspelt this would reach the default domain's link of that code.
+Result<void> needs_domain_spelt_right(std::string_view query) {
+  for (const std::string_view pair : split(query, '&')) {
+    const std::string_view name = pair.substr(0, pair.find('='));
+    if (edit_distance(ascii_lower(name), "domain") > 2) continue;
+    return invalid("invalid_parameter",
+                   fmt::format("{} is not a parameter of this call. Did you mean 'domain'?", quote(name)),
+                   printable(name));
+  }
+  return {};
+}
+
 Failure lacks(Scope scope) {
   if (scope == Scope::admin || scope == Scope::clicks_write) {
     return fail(
@@ -213,6 +225,7 @@ http::Response Gateway::serve(const Entry& entry, const http::Request& request, 
     const std::string_view named = match(route.path, request.path).value_or("");
     if (route.path.contains("{code}")) {
       const std::string domain = TRY(TRY(Query::parse(take_parameter(query, "domain"))).text("domain"));
+      if (domain.empty() && route.path.starts_with("/api/")) TRY(needs_domain_spelt_right(query));
       if (options_.site != nullptr) call.link.domain = TRY(options_.site->domains()->named(domain));
       call.link.code = code_to_find(percent_decoded(named));
     } else {

@@ -128,6 +128,16 @@ def test_every_call_about_a_link_takes_its_domain(admin, owner, anonymous):
     assert [at(anonymous, one, f"/{code}")[0] for one in (host, "s.example")] == [404, 302]
 
 
+def test_a_misspelt_domain_never_deletes_the_default_domains_link(admin, owner):
+    host, link = add(admin), owner.shorten()
+    path = f"/api/v1/links/{code_of(link)}"
+    for name in ("domian", "Domain", "domains"):
+        for target in (path, f"{path}/clicks"):
+            assert fault(owner.request("DELETE", f"{target}?{name}={host}")) == (400, "invalid_parameter", name)
+    assert owner.destination(link) == link["long_url"]
+    owner.request("DELETE", f"{path}?_=1").expect(204)
+
+
 def test_a_guarded_link_is_reported_by_its_own_short_url(site):
     server = site.serve("server.public_url=http://s.example:8000")
     admin, anonymous = site.account(server, admin=True), server.anonymous
