@@ -4,7 +4,7 @@ import os
 import platform
 import subprocess
 import sys
-import time
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,12 +39,13 @@ class Cost:
 
 
 def measured(*command: str | Path) -> Cost:
-    began = time.monotonic()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise BenchError(f"{command[0]} {command[1]} failed.")
-    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    """GNU time starts it, since a child of this process would count this one's memory as its own."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        timed = ["time", "--format=%e %U %S %M", f"--output={report.name}", *command]
+        if subprocess.run(timed, stdout=subprocess.DEVNULL, check=False).returncode != 0:
+            raise BenchError(f"{command[0]} {command[1]} failed.")
+        seconds, user, system, kib = map(float, report.read().split())
+    return Cost(seconds, user + system, kib / 1024)
 
 
 def say(text: str) -> None:
