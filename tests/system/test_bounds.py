@@ -4,6 +4,8 @@ The limits of the OpenAPI file are read from it, so a new one is tested too. The
 depth of JSON in test_create.py, and the lines of a post of clicks in test_clicks.py.
 """
 
+import contextlib
+import functools
 import itertools
 import string
 from urllib.parse import urlencode
@@ -11,16 +13,20 @@ from urllib.parse import urlencode
 import pytest
 
 from support import openapi
-from support.browser import PASSWORD, Browser, new_user, signed_in
+from support.browser import KEYS, PASSWORD, Browser, new_user, signed_in
 from support.cases import URL, unique
 from support.clicks import click, days_ago
-from support.client import BATCH, CLICKS, code_of
-from support.teams import Team
-from support.waiting import from_now
+from support.client import BATCH, CLICKS, Client, code_of
+from support.others import shlink, yourls
+from support.teams import Person, Team, accept, move
+from support.waiting import eventually, from_now
 from support.wire import Wire, head
 
+BLOCKLIST = "/api/v1/admin/blocklist"
+IMPORT = "/api/v1/import"
 DOMAINS = "/api/v1/admin/domains"
 WEBHOOKS = "/api/v1/webhooks"
+PATIENT = "server.api_timeout=30s"
 # No worker runs, so nothing is sent to it.
 HOOK = "http://127.0.0.1:9/"
 # Setting up works once, a sign-in has no answer but 401 for a bad name, and this form answers in HTML.
@@ -67,7 +73,7 @@ class Service:
     def __init__(self, site):
         self.server = site.serve(
             "server.roles=api,redirect,analytics",
-            "server.api_timeout=30s",
+            PATIENT,
             "accounts.signup=true",
             "webhooks.allow_private=127.0.0.1",
         )
@@ -210,11 +216,215 @@ def test_a_head_may_have_128_headers(server, count, status):
         assert wire.ask(head("GET", "/-/healthy", *["Accept: */*"] * (count - 1))).status == status
 
 
-@pytest.mark.parametrize(
-    ("path", "limit"), [(CLICKS, 16 << 20), ("/api/v1/import", 256 << 20), ("/yourls-api.php", 64 << 10)]
-)
+@pytest.mark.parametrize(("path", "limit"), [(CLICKS, 16 << 20), (IMPORT, 256 << 20), ("/yourls-api.php", 64 << 10)])
 def test_a_body_is_refused_by_its_announced_length(server, admin, path, limit):
     for size, status in ((limit, 100), (limit + 1, 413)):
         with Wire(server.url) as wire:
             headers = (f"X-API-Key: {admin.key}", f"Content-Length: {size}", "Expect: 100-continue")
             assert wire.ask(head("POST", path, *headers)).status == status
+
+
+def numbers(count):
+    """The table `numbers`, for filling a store in one commit. By the API each row would wait for the disk."""
+    return f"WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count}) "
+
+
+@pytest.mark.embedded
+def test_a_user_may_have_1000_keys(site):
+    key = site.key(admin=True)
+    site.sql(
+        "accounts.db",
+        numbers(998) + "INSERT INTO api_keys (id, hash, user_id, workspace, name, hint, scopes, created_at) "
+        "SELECT id || n, randomblob(32), user_id, workspace, name, hint, scopes, created_at FROM api_keys, numbers",
+    )
+    admin = Client(site.serve(PATIENT).url, key)
+    add = functools.partial(admin.request, "POST", KEYS, {"name": "tests"})
+    last = add().expect(201)
+    refused = add()
+    assert refused.problem == (409, "too_many_keys")
+    assert "1000 keys" in refused.json["detail"]
+    admin.request("DELETE", f"{KEYS}/{last['id']}").expect(204)
+    add().expect(201)
+
+
+@pytest.mark.embedded
+def test_a_team_may_have_500_members(site):
+    server = site.serve(PATIENT)
+    admin = site.account(server, admin=True)
+    last, late = Person(server, admin), Person(server, admin)
+    team = Team(admin)
+    server.stop()
+    for statement in (
+        "INSERT INTO workspaces SELECT n, 0 FROM numbers",
+        "INSERT INTO users SELECT 'u_' || n, 'member' || n, n, 0, 0, 0, 0, plan_id, '', created_at, NULL "
+        "FROM users, numbers WHERE admin",
+        "INSERT INTO members SELECT workspace, 'u_' || n, 0, joined_at FROM members, numbers",
+    ):
+        site.sql("accounts.db", numbers(498) + statement)
+
+    server = site.serve(PATIENT)
+    team.owner = admin.at(server)
+    token = team.token(max_uses=2)
+    accept(last.browser.at(server), token).expect(200)
+    refused = accept(late.browser.at(server), token)
+    assert refused.problem == (409, "too_many_members")
+    assert "500 members" in refused.json["detail"]
+    assert len(team.roles()) == 500
+    team.remove(last).expect(204)
+    accept(late.browser.at(server), token).expect(200)
+
+
+def test_a_link_may_pass_through_20_workspaces_and_then_only_go_back(service):
+    link = service.admin.shorten()
+    # The first is the one that it was made in.
+    *teams, one_more = [Team(service.admin) for _ in range(20)]
+    for team in teams:
+        move(service.admin, link, team.id).expect(200)
+    refused = move(service.admin, link, one_more.id)
+    assert refused.problem == (409, "too_many_moves")
+    assert "20 workspaces" in refused.json["detail"]
+    move(service.admin, link, teams[0].id).expect(200)
+    assert move(service.admin, link, one_more.id).problem == (409, "too_many_moves")
+
+
+@pytest.mark.embedded
+def test_a_service_may_have_500_domains(site):
+    assert site.run("domain", "add", "d000.example").returncode == 0
+    # One record holds them all, one after another behind a byte for the format.
+    ((body,),) = site.sql("links.db", "SELECT body FROM records WHERE name = 'domains'")
+    body += b"".join(body[1:].replace(b"d000", b"d%03d" % number) for number in range(1, 499))
+    site.sql("links.db", f"UPDATE records SET body = x'{body.hex()}' WHERE name = 'domains'")
+
+    admin = site.account(site.serve(PATIENT), admin=True)
+    add_domain(admin).expect(201)
+    refused = add_domain(admin)
+    assert refused.problem == (409, "too_many_domains")
+    assert "500 domains" in refused.json["detail"]
+    admin.request("DELETE", f"{DOMAINS}/d000.example").expect(204)
+    add_domain(admin).expect(201)
+
+
+def test_a_process_runs_4_imports_at_once(site):
+    server = site.serve(PATIENT)
+    *busy, late = [site.account(server) for _ in range(3)]
+    file = f"url\n{URL}\n".encode()
+    with contextlib.ExitStack() as stack:
+        for client in busy * 2:
+            headers = (f"X-API-Key: {client.key}", "Content-Length: 100", "Expect: 100-continue")
+            assert stack.enter_context(Wire(server.url)).ask(head("POST", IMPORT, *headers)).status == 100
+        refused = late.request("POST", IMPORT, file)
+        assert refused.problem == (503, "unavailable")
+        assert "Retry-After" in refused.headers
+    eventually(lambda: server.metric("atajo_transfers_running") == 0)
+    assert late.request("POST", IMPORT, file).expect(200)["created"] == 1
+
+
+def import_links(site, count, long_url=URL, *flags):
+    rows = "".join(f"code{number},{long_url}\n" for number in range(count))
+    done = site.import_file("short_code,long_url\n" + rows, "--set", "abuse.classifier=off", *flags)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.embedded
+def test_a_workspace_runs_4_exports_at_once_and_a_process_16(site):
+    # Each export is several times what a narrow connection takes unread, so none ends.
+    import_links(site, 3000, url(500))
+    server = site.serve(PATIENT)
+    *busy, late = [site.account(server, admin=True) for _ in range(5)]
+    with contextlib.ExitStack() as stack:
+        for client in busy:
+            for _ in range(4):
+                wire = stack.enter_context(Wire(server.url, narrow=True))
+                wire.send(head("GET", "/api/v1/admin/export", f"X-API-Key: {client.key}"))
+                assert wire.reply(with_body=False).status == 200
+            refused = client.request("GET", "/api/v1/export")
+            assert refused.problem == (409, "too_many_transfers")
+            assert "4 exports" in refused.json["detail"]
+        refused = late.request("GET", "/api/v1/export")
+        assert refused.problem == (503, "unavailable")
+        assert "Retry-After" in refused.headers
+    eventually(lambda: server.metric("atajo_transfers_running") == 0)
+    assert late.request("GET", "/api/v1/export").status == 200
+
+
+def test_a_list_file_may_have_1000_patterns(site):
+    file = site.scratch / "patterns"
+    file.write_text("".join(f"/bad{number}x/\n" for number in range(1, 1002)) + "bad.example\n")
+    admin = site.account(site.serve(PATIENT, f"abuse.blocklists={file}"), admin=True)
+    (loaded,) = admin.request("GET", BLOCKLIST).expect(200)["files"]
+    assert (loaded["entries"], loaded["bad_lines"]) == (1001, 1)
+    assert loaded["first_bad_lines"] == ["Line 1001: '/bad1001x/' is a pattern, and a file may have only 1000."]
+    assert admin.post(f"{URL}/bad1000x").problem == admin.post("https://bad.example/").problem == (403, "unsafe_url")
+    admin.shorten(f"{URL}/bad1001x")
+
+
+@pytest.mark.embedded
+def test_admins_may_add_1000_patterns_to_a_list(site):
+    assert site.run("abuse", "block", "/bad000/").returncode == 0
+    # Each one that is added compiles them all, so the first is copied with other digits.
+    ((name, body),) = site.sql("links.db", "SELECT name, body FROM records WHERE kind = 2")
+    before, after = (f"x'{part.hex()}'" for part in body.split(b"bad000"))
+    site.sql(
+        "links.db",
+        numbers(998) + "INSERT INTO records SELECT NULL, kind, domain, name || n, version, first_token, token, NULL, "
+        f"CAST({before} || printf('bad%03d', n) || {after} AS BLOB) FROM records, numbers WHERE name = '{name}'",
+    )
+    admin = site.account(site.serve(PATIENT), admin=True)
+
+    def add(value, **fields):
+        return admin.request("POST", BLOCKLIST, {"value": value, **fields})
+
+    last = add("/last/").expect(201)
+    refused = add("/more/")
+    assert refused.problem == (409, "blocklist_full")
+    assert "1000 patterns" in refused.json["detail"]
+    add("/last/").expect(200)
+    add("bad.example").expect(201)
+    add("/more/", list="allow").expect(201)
+    admin.request("DELETE", f"{BLOCKLIST}/{last['id']}").expect(204)
+    add("/more/").expect(201)
+
+
+@pytest.mark.embedded
+def test_a_page_of_the_compatible_apis_may_have_5000_links(site):
+    server = site.serve(PATIENT)
+    owner = site.account(server, "owner")
+    import_links(site, 5000, URL, "--user", "owner")
+
+    def page(**parameters):
+        return shlink(owner, "GET", "/short-urls", **parameters)
+
+    def wait_for(count):
+        eventually(lambda: page(itemsPerPage=1).expect(200)["shortUrls"]["pagination"]["totalItems"] == count)
+
+    wait_for(5000)
+    assert len(yourls(owner, "stats", limit=5001).expect(200)["links"]) == 5000
+    page(orderBy="title-ASC", itemsPerPage=1).expect(200)
+
+    owner.shorten()
+    wait_for(5001)
+    assert len(page(itemsPerPage=5000).expect(200)["shortUrls"]["data"]) == 5000
+    assert "at most 5000" in yourls(owner, "stats", limit=5001).expect(400)["message"]
+    for parameters in ({"itemsPerPage": 5001}, {"itemsPerPage": -1}, {"orderBy": "title-ASC", "itemsPerPage": 1}):
+        assert "at most 5000" in page(**parameters).expect(400)["detail"]
+
+
+def test_a_file_of_examples_may_have_32_mib(site):
+    def train(size):
+        rows = "label\turl\nphishing\thttps://quiet-meadow.org/draw\nbenign\thttps://harbourbakery.net/\n"
+        comments = ("#" * 65_535 + "\n") * 513
+        return site.run("abuse", "train", "-", "--out", model, input=(rows + comments)[:size].encode())
+
+    model = site.scratch / "model"
+    done = train((32 << 20) + 1)
+    assert (done.returncode, "over 32 MiB" in done.stderr, model.exists()) == (2, True, False), done.stderr
+    done = train(32 << 20)
+    assert (done.returncode, model.exists()) == (0, True), done.stderr
+
+
+def test_a_row_of_an_import_may_have_16384_cells(owner):
+    rows = [f"{unique()},{URL}" + "," * (cells - 2) for cells in (16_384, 16_385, 2)]
+    report = owner.request("POST", IMPORT, "\n".join(["code,url", *rows, ""]).encode()).expect(200)
+    assert (report["created"], report["refused"]) == (2, 1)
+    (note,) = [note for note in report["notes"] if note["refused"]]
+    assert (note["row"], "more than 16,384 cells" in note["detail"]) == (3, True)

@@ -6,6 +6,7 @@ import re
 import resource
 import select
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -55,17 +56,47 @@ def open_files_limited(process_id, most):
 
 @contextlib.contextmanager
 def crowd(server, messages):
-    """A connection for each message, which sends it and then does nothing."""
-    address = urlsplit(server.url)
+    """A connection for each message, which sends it and then does nothing. Yields them."""
+    address, members = urlsplit(server.url), []
     with contextlib.ExitStack() as stack:
         for message in messages:
             member = stack.enter_context(socket.create_connection((address.hostname, address.port), timeout=30))
+            members.append(member)
             with contextlib.suppress(ConnectionError):
                 member.sendall(message)
         # Connections are accepted in order, so this one comes after them all.
         with Wire(server.url) as last:
             last.ask(head("GET", "/-/healthy")).expect(200)
-        yield
+        yield members
+
+
+@contextlib.contextmanager
+def dribbling(members):
+    """A thread sends a byte on each connection, round after round. Yields a function that counts the rounds done."""
+    stop, rounds = threading.Event(), 0
+
+    def dribble():
+        nonlocal rounds
+        while not stop.is_set():
+            for member in members:
+                # The server may have shed it.
+                with contextlib.suppress(ConnectionError):
+                    member.send(b"x")
+            rounds += 1
+            stop.wait(0.05)
+
+    def rounds_done():
+        if thread.done():
+            thread.result()
+        return rounds
+
+    with ThreadPoolExecutor(1) as pool:
+        thread = pool.submit(dribble)
+        try:
+            yield rounds_done
+        finally:
+            stop.set()
+    thread.result()
 
 
 def assert_serves_a_newcomer(owner):
@@ -105,8 +136,13 @@ def test_ten_thousand_idle_or_dribbling_connections_keep_nobody_out_and_take_lit
     half_a_body = head("POST", LINKS, padding, "Content-Length: 16000") + b" " * 15_000
     before = peak_memory(server)
     # Together they send 260 MB.
-    with open_files_limited(0, 11_000), crowd(server, [idle, half_a_head, half_a_head, half_a_body] * 2500):
+    messages = [idle, half_a_head, half_a_head, half_a_body] * 2500
+    with open_files_limited(0, 11_000), crowd(server, messages) as members:
         assert_serves_a_newcomer(owner)
+        with dribbling(members) as rounds_done:
+            assert_serves_a_newcomer(owner)
+            while rounds_done() < 3:
+                assert_serves_a_newcomer(owner)
         assert peak_memory(server) - before < 128 << 20
     eventually(lambda: server.metric("atajo_http_connections", listener="main") < 10)
     assert server.metric("atajo_http_body_bytes", listener="main") == 0

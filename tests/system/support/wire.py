@@ -11,10 +11,22 @@ def head(method, target, *headers):
     return "\r\n".join([f"{method} {target} HTTP/1.1", "Host: s.example", *headers, "", ""]).encode()
 
 
+def narrow_connection(address):
+    connection = socket.socket()
+    connection.settimeout(30)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    # The sender's buffer is sized in segments, which are of 64 KiB on the loopback.
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
+    connection.connect(address)
+    return connection
+
+
 class Wire:
-    def __init__(self, url, tls=None, session=None):
+    def __init__(self, url, tls=None, session=None, narrow=False):
+        """With `narrow`, the kernel's buffers take little of a reply that isn't read, so the server has to wait."""
         parts = urlsplit(url)
-        self.socket = socket.create_connection((parts.hostname, parts.port), timeout=30)
+        address = (parts.hostname, parts.port)
+        self.socket = narrow_connection(address) if narrow else socket.create_connection(address, timeout=30)
         if tls:
             # A close without TLS's own notice is then an error.
             options = {"server_hostname": parts.hostname, "session": session, "suppress_ragged_eofs": False}
