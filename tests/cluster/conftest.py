@@ -7,6 +7,8 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from cluster.certificates import Authority  # noqa: E402
+from cluster.clickhouse import ClickHouse  # noqa: E402
+from cluster.dynamodb import DynamoDB  # noqa: E402
 from cluster.place import Place  # noqa: E402
 from cluster.process import kill_all  # noqa: E402
 from support.process import Site  # noqa: E402
@@ -29,6 +31,18 @@ def new_place(tmp_path_factory):
 @pytest.fixture(scope="session")
 def authority(tmp_path_factory):
     return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture(scope="module")
+def clickhouse(new_place):
+    with ClickHouse(new_place("clickhouse")) as part:
+        yield part
+
+
+@pytest.fixture(scope="module")
+def dynamodb(new_place):
+    with DynamoDB(new_place("dynamodb")) as part:
+        yield part
 
 
 @pytest.fixture

@@ -21,12 +21,6 @@ OTHER = "https://example.org/other"
 NO_KEY = {"AWS_ACCESS_KEY_ID": "", "AWS_PROFILE": "", "AWS_SHARED_CREDENTIALS_FILE": "/nonexistent"}
 
 
-@pytest.fixture(scope="module")
-def dynamodb(new_place):
-    with DynamoDB(new_place("dynamodb")) as part:
-        yield part
-
-
 @pytest.fixture
 def table(dynamodb):
     dynamodb.make_table(name := unique("table"))

@@ -6,7 +6,6 @@ import socket
 
 import pytest
 
-from cluster.dynamodb import DynamoDB
 from support.cases import OTHER_URL, URL, unique
 from support.clicks import DESKTOP
 from support.client import Client, code_of
@@ -15,12 +14,6 @@ from support.waiting import eventually, from_now
 
 HALVES = "us-east=0-31,eu-west=32-63"
 ALL_EAST = "us-east=0-63"
-
-
-@pytest.fixture(scope="module")
-def dynamodb(new_place):
-    with DynamoDB(new_place("dynamodb")) as engine:
-        yield engine
 
 
 class Service:

@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from cluster.clickhouse import ClickHouse
 from cluster.dynamodb import DynamoDB
 from cluster.postgresql import Postgres
 from support.cases import unique
@@ -19,12 +18,6 @@ from support.waiting import eventually
 @pytest.fixture(scope="module")
 def postgres(new_place):
     with Postgres(new_place("postgresql")) as part:
-        yield part
-
-
-@pytest.fixture(scope="module")
-def clickhouse(new_place):
-    with ClickHouse(new_place("clickhouse")) as part:
         yield part
 
 
@@ -143,15 +136,24 @@ def test_a_run_that_is_killed_goes_on_from_what_it_had_copied(site, fleet, postg
         made = postgres.sql(f"SELECT to_regclass('atajo.{table}') IS NOT NULL", database=name) == "t"
         return made and postgres.sql(f"SELECT count(*) > 1000 FROM atajo.{table}", database=name) == "t"
 
+    def index_options(condition="true"):
+        query = f"SELECT reloptions FROM pg_class WHERE relname = 'links_by_text' AND {condition}"
+        return postgres.sql(query, database=name)
+
     for table in ("records", "audit", "links"):
         with subprocess.Popen(command, env=site.environment(), stdout=subprocess.DEVNULL) as run:
             try:
                 eventually(lambda table=table: has_rows(table), within=120)
             finally:
                 run.kill()
+    # The run may have copied every link before it was killed. One statement sees the rows and the index at one moment.
+    while_loading = index_options(f"(SELECT count(*) FROM atajo.links) < {links}")
+    assert while_loading in ("{gin_pending_list_limit=16384}", "")
     rest = copied(finished(migrate(site, fleet)))
     assert (rest["links links"], rest["accounts audit"], rest["catalogue links"] < links) == (0, 0, True)
     assert site.export(*flags(fleet)).count("https://example.com/") == links
+    # The index for search is left as a creation needs it.
+    assert index_options() == "{gin_pending_list_limit=512}"
 
 
 def test_it_refuses_what_another_service_has_written_and_writes_nothing(site, fleet, postgres, name):

@@ -5,8 +5,6 @@ import subprocess
 
 import pytest
 
-from cluster.clickhouse import ClickHouse
-from cluster.dynamodb import DynamoDB
 from cluster.part import assignments
 from cluster.place import ROOT, hand_over
 from cluster.postgresql import Postgres, program
@@ -38,20 +36,8 @@ def postgres(new_place):
 
 
 @pytest.fixture(scope="module")
-def clickhouse(new_place):
-    with ClickHouse(new_place("clickhouse")) as part:
-        yield part
-
-
-@pytest.fixture(scope="module")
 def redis(new_place):
     with Redis(new_place("redis")) as part:
-        yield part
-
-
-@pytest.fixture(scope="module")
-def dynamodb(new_place):
-    with DynamoDB(new_place("dynamodb")) as part:
         yield part
 
 
