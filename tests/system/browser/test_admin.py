@@ -1,7 +1,9 @@
 """The admin panel. What each action does is checked through the API, or by visiting the link."""
 
 import re
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -99,6 +101,11 @@ def test_a_destination_that_changed_under_the_reviewer_is_shown_instead_of_appro
     expect(page.get_by_text("The owner has just changed the destination")).to_be_visible()
     expect(review(page, link)).to_contain_text("https://swapped.example/")
 
+    member.api.patch(link, fallback_url="https://elsewhere.example/").expect(200)
+    page.reload()
+    choose(page, f"More actions for {code_of(link)}", "Block the domain…")
+    expect(page.get_by_role("dialog")).to_contain_text("The link leads to several sites")
+
 
 def test_a_report_leads_to_blocking_the_domain_and_suspending_the_owner(tabs, server, chief, member):
     link = reported(member.api, category="phishing", comment=MARKUP)
@@ -109,6 +116,7 @@ def test_a_report_leads_to_blocking_the_domain_and_suspending_the_owner(tabs, se
     row(page, code_of(link)).get_by_role("link", name="Review").click()
 
     choose(page, "More actions", "Block the domain…")
+    expect(page.get_by_role("dialog")).not_to_contain_text("several sites")
     finish(page, "Block the domain")
     assert server.anonymous.visit(sibling).status == 403
     choose(page, "More actions", "Suspend the owner…")
@@ -247,6 +255,45 @@ def test_a_plan_is_made_assigned_metered_and_kept_while_in_use(tabs, server, chi
     assert re.search(f"{member.name}.*{plan}", Path(download.value.path()).read_text())
 
 
+def test_a_later_page_that_loses_its_last_row_gives_way_to_the_one_before(tabs, site):
+    server = site.serve()
+    chief = new_user(site.account(server, admin=True), role="admin")
+    for name in ("one", "two"):
+        reported(chief.api)
+        chief.api.request("POST", f"{API}/blocklist", {"value": f"{name}.example"}).expect(201)
+    chief.api.request("POST", f"{API}/plans", {"id": "spare"}).expect(201)
+    chief.api.request("POST", f"{API}/users/{chief.id}/keys", {"name": "spare"}).expect(201)
+
+    def ask_for_one_row(route):
+        url = urlsplit(route.request.url)
+        route.continue_(url=url._replace(query=urlencode(dict(parse_qsl(url.query), limit=1))).geturl())
+
+    page = tabs.blank(server, chief)
+    page.route(re.compile(rf"({API}/(reviews|blocklist|plans)|/api/v1/keys)(\?|$)"), ask_for_one_row)
+
+    @contextmanager
+    def on_the_second_page(path):
+        page.goto(path)
+        page.get_by_role("button", name="Next").click()
+        expect(page.get_by_text("Page 2")).to_be_visible()
+        expect(page.get_by_role("button", name="Next")).to_be_disabled()
+        yield
+        expect(page.locator(".pager")).to_have_count(0)
+        expect(page.locator("article, tbody > tr")).to_have_count(1)
+
+    with on_the_second_page(PAGE):
+        page.get_by_role("button", name="Approve").click()
+    with on_the_second_page(f"{PAGE}/blocklists"):
+        page.get_by_role("button", name="Remove").click()
+        finish(page, "Remove")
+    with on_the_second_page(f"{PAGE}/plans"):
+        choose(page, "Actions for spare", "Delete…")
+        finish(page, "Delete")
+    with on_the_second_page("/-/app/settings"):
+        page.get_by_role("button", name="Revoke").click()
+        finish(page, "Revoke")
+
+
 def test_the_audit_log_is_searched_and_shows_each_change_as_before_and_after(tabs, server, chief, member):
     link = member.api.shorten("https://example.com/old", title="Plain")
     member.api.patch(link, long_url="https://example.com/new", title=MARKUP).expect(200)
@@ -332,6 +379,16 @@ def test_a_domain_is_added_used_and_removed(tabs, server, chief, member):
     page.get_by_label("Home redirect").fill("example.com")
     finish(page, "Save")
     expect(row(page, "go.example")).to_contain_text(member.name)
+
+    # Commas separate the form's users, so one whose name has a comma goes by id.
+    jane = new_user(chief.api, name=unique("Doe, Jane"))
+    choose(page, "Actions for go.example", "Edit")
+    page.get_by_label("Users").fill(f"{member.name}, {jane.id}")
+    finish(page, "Save")
+    expect(row(page, "go.example")).to_contain_text(jane.name)
+    choose(page, "Actions for go.example", "Edit")
+    expect(page.get_by_label("Users")).to_have_value(re.compile(jane.id))
+    finish(page, "Save")
 
     for domain in (None, "go.example"):
         member.api.shorten(custom_alias="same", domain=domain)

@@ -246,6 +246,8 @@ def test_a_link_moves_to_a_team_whose_viewer_gets_no_control_that_would_fail(tab
     choose(page, "Actions for", "Move to a workspace")
     page.get_by_role("dialog").get_by_role("button", name="Move").click()
     expect(page.get_by_text("No links yet")).to_be_visible()
+    page.goto(f"/-/app/analytics/{code_of(link)}")
+    expect(page.get_by_text("That link is in another of your workspaces")).to_be_visible()
 
     page = tabs.open(server, user=viewer)
     choose(page, "Workspace", "Print")

@@ -90,7 +90,11 @@ def test_selected_links_are_tagged_and_untagged_together(tabs, server, member):
         for link in links[:2]:
             page.get_by_label(f"Select {code_of(link)}").check()
         choose(page, "Tags", action)
+        suggested = page.get_by_role("dialog").get_by_role("button", name="Add the tag")
+        if action == "Remove tags":
+            expect(suggested).to_have_count(2)
         page.get_by_role("dialog").get_by_role("textbox").fill(tag)
+        expect(suggested).to_have_text(["old"] if action == "Remove tags" else [])
         page.get_by_role("dialog").get_by_role("button", name=action).click()
         expect(page.get_by_role("dialog")).to_be_hidden()
     expect(page.get_by_role("link", name="old", exact=True)).to_have_count(1)

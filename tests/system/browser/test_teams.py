@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from browser.tabs import MARKUP, PASSWORD, assert_sound, choose, clipboard
 from support.cases import unique
 from support.client import code_of
+from support.waiting import eventually
 
 
 def test_a_team_is_made_and_a_newcomer_joins_it_as_a_viewer_and_is_removed(tabs, server, chief):
@@ -54,3 +55,12 @@ def test_a_team_is_made_and_a_newcomer_joins_it_as_a_viewer_and_is_removed(tabs,
     expect(guest.get_by_role("button", name=re.compile("^Workspace"))).to_have_count(0)
     guest.goto(url)
     expect(guest.get_by_role("heading", name="This invitation does not work")).to_be_visible()
+
+    # To an admin, the link's owner is the team and not who made it, and the audit log names the member.
+    page.goto(f"/-/app/admin/reviews/{code_of(link)}")
+    choose(page, "More actions", "The owner's links")
+    expect(page.get_by_role("row").filter(has_text=code_of(link))).to_be_visible()
+    audit = f"admin/audit?actor={chief.id}"
+    eventually(lambda: "member.remove" in str(chief.api.request("GET", f"/api/v1/{audit}").expect(200)))
+    page.goto(f"/-/app/{audit}")
+    expect(page.get_by_role("listitem").filter(has_text="removed a member from")).to_contain_text(f"({name})")

@@ -3,12 +3,13 @@
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
-from browser.tabs import MARKUP, assert_sound, choose, new_user
+from browser.tabs import MARKUP, assert_sound, choose, clipboard, new_user
 from support.receiver import ALLOWED, Receiver
+from support.waiting import eventually
 
 
 def test_an_owner_adds_a_webhook_tests_it_reads_its_log_and_sends_again(tabs, site):
-    server = site.serve(ALLOWED, "webhooks.retries=")
+    server = site.serve(ALLOWED, "webhooks.retries=1h")
     page = tabs.open(server, "/-/app/webhooks", new_user(site.account(server, admin=True)))
     dialog = page.get_by_role("dialog")
     with Receiver() as receiver:
@@ -21,10 +22,15 @@ def test_an_owner_adds_a_webhook_tests_it_reads_its_log_and_sends_again(tabs, si
         dialog.get_by_label("URL").fill(f"{receiver.url}/in")
         page.keyboard.press("Enter")
         secret = dialog.get_by_text("whsec_").inner_text()
+        dialog.get_by_role("button", name="Copy").click()
+        eventually(lambda: clipboard(page) == secret)
         dialog.get_by_role("button", name="Done").click()
 
         page.get_by_role("button", name="Send a test event").click()
-        expect(page.get_by_role("cell", name="Failed")).to_be_visible()
+        expect(page.get_by_role("cell", name="Retrying")).to_be_visible()
+        page.get_by_role("button", name="Details").click()
+        expect(dialog.get_by_text("Retrying")).to_be_visible()
+        page.keyboard.press("Escape")
         Webhook(secret).verify(receiver.posted["/in"][0].body, receiver.posted["/in"][0].headers)
         page.get_by_role("button", name="Send again").click()
         expect(page.get_by_role("cell", name="Delivered")).to_be_visible()
