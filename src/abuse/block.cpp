@@ -39,7 +39,7 @@ Result<Block> decode_block(std::string_view body) {
   block.actor = reader.text();
   block.at = reader.time();
   block.lifted = reader.number() != 0;
-  if (!reader.ok()) return unavailable("The record of an entry of the blocklist is damaged.");
+  if (!reader.ok() || block.at < Time()) return unavailable("The record of an entry of the blocklist is damaged.");
   return block;
 }
 

@@ -52,27 +52,6 @@ Counter& outcome_counter(Metrics& metrics, const std::string& outcome) {
                          {{"outcome", outcome}});
 }
 
-struct Asked {
-  std::string_view code;
-  bool preview = false;
-};
-
-/// The code is the path without its slash and escapes. It is in `buffer` if there were any.
-Asked asked_by(const http::Request& request, const Domain& domain, std::string& buffer) {
-  // The empty code is unknown without a lookup.
-  if (domain.removed) return {};
-  std::string_view path = request.path.substr(1);
-  if (path.contains('%')) {
-    buffer.clear();
-    percent_decode(path, buffer);
-    path = buffer;
-  }
-  // No code holds a plus or ends in punctuation, which a sentence may leave after the plus too.
-  const std::string_view bare = path.substr(0, path.find_last_not_of("/.,;:!)") + 1);
-  if (!bare.ends_with('+')) return {.code = path};
-  return {.code = bare.substr(0, bare.size() - 1), .preview = request.method != "POST"};
-}
-
 }  // namespace
 
 /// A request, and what was found for it.

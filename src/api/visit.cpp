@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "base/text.h"
+
 namespace atajo::api {
 namespace {
 
@@ -14,6 +16,21 @@ bool marks_a_scan(std::string_view query) {
 }
 
 }  // namespace
+
+Asked asked_by(const http::Request& request, const Domain& domain, std::string& buffer) {
+  // The empty code is unknown without a lookup.
+  if (domain.removed) return {};
+  std::string_view path = request.path.substr(1);
+  if (path.contains('%')) {
+    buffer.clear();
+    percent_decode(path, buffer);
+    path = buffer;
+  }
+  // No code holds a plus or ends in punctuation, which a sentence may leave after the plus too.
+  const std::string_view bare = path.substr(0, path.find_last_not_of("/.,;:!)") + 1);
+  if (!bare.ends_with('+')) return {.code = path};
+  return {.code = bare.substr(0, bare.size() - 1), .preview = request.method != "POST"};
+}
 
 bool is_prefetch(const http::Request& request) {
   return std::ranges::any_of(request.headers,

@@ -35,6 +35,7 @@ TEST(KeptInputs, KeepThePropertiesOfTheSpool) { replay("spool", fuzz_spool); }
 TEST(KeptInputs, KeepThePropertiesOfImports) { replay("imports", fuzz_imports); }
 TEST(KeptInputs, KeepThePropertiesOfBlocklists) { replay("blocklists", fuzz_blocklists); }
 TEST(KeptInputs, KeepThePropertiesOfTimes) { replay("times", fuzz_times); }
+TEST(KeptInputs, KeepThePropertiesOfRecords) { replay("records", fuzz_records); }
 
 }  // namespace
 }  // namespace atajo::fuzz

@@ -27,6 +27,7 @@ void fuzz_spool(std::string_view input);
 void fuzz_imports(std::string_view input);
 void fuzz_blocklists(std::string_view input);
 void fuzz_times(std::string_view input);
+void fuzz_records(std::string_view input);
 
 /// A property that didn't hold. It is no std::exception, or the server would catch it and answer 500.
 struct Broken {

@@ -27,7 +27,11 @@ void each_number(auto& model, auto visit) {
 }
 
 void write_float(ByteWriter& out, float number) { out.number(std::bit_cast<std::uint32_t>(number)); }
-float read_float(ByteReader& in) { return std::bit_cast<float>(static_cast<std::uint32_t>(in.number())); }
+float read_float(ByteReader& in) {
+  const auto number = std::bit_cast<float>(static_cast<std::uint32_t>(in.number()));
+  if (std::isnan(number)) in.give_up();
+  return number;
+}
 
 Failure damaged() { return invalid("invalid_model", "It is damaged. Make it again with `atajo abuse train`."); }
 

@@ -64,6 +64,7 @@ struct Cursor {
       micros += reader.number();
       const Position position{.at = from_micros(static_cast<std::int64_t>(micros)),
                               .id = static_cast<std::uint32_t>(reader.number())};
+      if (position.at < Time()) reader.give_up();
       const std::uint64_t shown = reader.number();
       cursor.taken[position] = shown == 0 ? std::nullopt : std::optional(shown - 1);
     }
