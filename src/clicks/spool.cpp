@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cerrno>
 #include <cstring>
@@ -87,10 +88,9 @@ Result<std::string> read_part(const Descriptor& file, std::uint64_t offset, std:
 
 /// Nothing, if the file is shorter than one.
 Result<std::optional<SegmentHeader>> read_header(const Descriptor& file) {
-  SegmentHeader header;
-  const ssize_t got = ::pread(file.get(), &header, sizeof header, 0);
-  if (got < 0) return system_failure("read the spool");
-  return got == sizeof header ? std::optional(header) : std::nullopt;
+  std::array<char, sizeof(SegmentHeader)> bytes{};
+  if (TRY(read_at(file, 0, bytes, "the spool")) < bytes.size()) return std::nullopt;
+  return std::bit_cast<SegmentHeader>(bytes);
 }
 
 Result<struct stat> status_of(const Descriptor& file) {

@@ -1,8 +1,25 @@
 #include "clicks/spool.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
 #include <fstream>
+#include <utility>
 
 #include "clicks/fixtures.h"
+
+namespace {
+thread_local bool next_sync_fails = false;
+}  // namespace
+
+// It takes the place of the C library's in this program, since no limit of a process makes a sync fail.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's name is a reserved one.
+extern "C" int fdatasync(int descriptor) {
+  if (!std::exchange(next_sync_fails, false)) return static_cast<int>(::syscall(SYS_fdatasync, descriptor));
+  errno = EIO;
+  return -1;
+}
 
 namespace atajo::testing {
 namespace {
@@ -182,6 +199,15 @@ TEST_F(Spool, AWriteThatFailsHalfwayDeliversNothingAndSpoilsNoOther) {
   must(one.append(batch("c")));
   EXPECT_THAT(deliver(), ElementsAre("a", "c"));
   EXPECT_EQ(lost(), 0);
+}
+
+TEST_F(Spool, ARecordWhoseSyncFailedIsNotDeliveredBesideItsRetry) {
+  SpoolWriter one({.folder = folder.path(), .max_bytes = 1 << 20}, SpoolWriter::Survives::power_loss);
+  must(one.append(batch("a")));
+  next_sync_fails = true;
+  EXPECT_EQ(code_of(one.append(batch("b"))), "unavailable");
+  must(one.append(batch("b")));
+  EXPECT_THAT(deliver(), ElementsAre("a", "b"));
 }
 
 TEST_F(Spool, IsCompleteOnlyAsFarAsEveryLivingWriterHasPromised) {
