@@ -120,7 +120,7 @@ json::object write_case(const AbuseApi& api, const Case& seen, std::string_view 
   out["other_urls"] = json::array(others.begin(), others.end());
   out["title"] = text_or_null(link.title);
   out["status"] = name_of(seen.status);
-  out["workspace_id"] = text_or_null(link.workspace == WorkspaceId::none ? "" : format_workspace(link.workspace));
+  out["workspace_id"] = workspace_or_null(link.workspace);
   out["user_id"] = text_or_null(link.creator);
   out["user_name"] = text_or_null(user_name);
   out["created_at"] = format_second(link.created_at);

@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "links/domain_store.h"
 #include "links/link_format.h"
+#include "links/link_json.h"
 #include "links/rule_json.h"
 #include "links/setting_record.h"
 
@@ -32,11 +33,7 @@ struct Differences {
     };
     compare("long_url", old.destination, now.destination, text_or_null);
     compare("user_id", old.creator, now.creator, text_or_null);
-    if (old.creator == now.creator) {
-      compare("workspace_id", old.workspace, now.workspace, [](WorkspaceId workspace) {
-        return workspace == WorkspaceId::none ? json::value() : json::value(format_workspace(workspace));
-      });
-    }
+    if (old.creator == now.creator) compare("workspace_id", old.workspace, now.workspace, workspace_or_null);
     compare("status", name_of(old.status), name_of(now.status), same);
     compare("title", old.title, now.title, text_or_null);
     compare("tags", old.tags, now.tags, texts);

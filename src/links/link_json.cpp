@@ -80,6 +80,10 @@ void write_behaviour(const Behaviour& behaviour, std::optional<std::uint64_t> sp
 
 }  // namespace
 
+json::value workspace_or_null(WorkspaceId workspace) {
+  return workspace == WorkspaceId::none ? json::value() : json::value(format_workspace(workspace));
+}
+
 LinkJson::LinkJson(const Site& site, DestinationPolicy destinations, LinkRules rules, const Bars* bars)
     : site_(site), destinations_(std::move(destinations)), rules_(std::move(rules)), bars_(bars) {}
 
@@ -112,7 +116,7 @@ json::object LinkJson::write(const Link& link, const std::optional<LinkTotals>& 
   out["last_clicked_at"] = second_or_null(totals ? totals->last_clicked_at : std::nullopt);
   out["clicks_reset_at"] = second_or_null(link.clicks_reset_at);
   out["domain"] = text_or_null(link.key.domain);
-  out["workspace_id"] = text_or_null(link.workspace == WorkspaceId::none ? "" : format_workspace(link.workspace));
+  out["workspace_id"] = workspace_or_null(link.workspace);
   out["external_id"] = text_or_null(link.external_id);
   write_behaviour(link.behaviour, spent, out);
   return out;

@@ -9,6 +9,9 @@
 
 namespace atajo {
 
+/// A link's `workspace_id`, which is null for an anonymous one.
+json::value workspace_or_null(WorkspaceId workspace);
+
 /// A link as programs see it, in the API and in exports. Safe to call from any thread.
 class LinkJson {
  public:
