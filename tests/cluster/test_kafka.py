@@ -58,6 +58,7 @@ class Service:
         settings = self.settings | {name.replace("__", "."): value for name, value in settings.items()}
         server = (site or self.home).serve(*assignments(settings), flags=["--roles", roles])
         server.admin = Client(server.url, self.key)
+        server.excuses = [503] if "store.clicks" in settings else []
         return server
 
 
@@ -73,7 +74,7 @@ def soon(condition):
 
 def report(server):
     """ClickHouse gives none until its tables are made, nor in time while the machine is busy."""
-    return soon(lambda: (reply := server.admin.analytics()).status != 503 and reply.expect(200))
+    return soon(lambda: (reply := server.admin.analytics()).status not in server.excuses and reply.expect(200))
 
 
 def data_through(server):

@@ -228,7 +228,11 @@ def test_without_redis_lookups_go_to_the_store_and_each_node_keeps_its_own_count
     wait_until_served_by_redis(reader, [link], URL)
 
     getattr(single, fault)()
-    eventually(lambda: destinations(reader, [link]) and reader.metric("atajo_dependency_up", dependency="redis") == 0)
+
+    def breakers():
+        return [up for labels, up in reader.series("atajo_dependency_up") if labels["dependency"] == "redis"]
+
+    eventually(lambda: destinations(reader, [link]) and breakers() == [0])
     assert destinations(reader, [link]) == {URL}
     assert reader.anonymous.visit("unknown").status == 404
     assert [creations([server], 12) for server in servers] == [9, 10]
