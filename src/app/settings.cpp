@@ -89,7 +89,7 @@ std::span<const Setting> known_settings() {
        "The sites whose pages may call the APIs with a key, such as `https://app.example`; `*` is every site.",
        set_list(each(api::Cors::read_origin), &S::cors_origins), true},
       {"server.address_header", "either",
-       "The header in which they give the client's address: `x-forwarded-for`, `forwarded` or `either`.",
+       "The header in which trusted proxies give the client's address: `x-forwarded-for`, `forwarded` or `either`.",
        set(parse_address_header, &S::address_header)},
       {"server.roles", "redirect,api,worker,analytics", "What this process does.", set_list(read_roles, &S::roles),
        true},
