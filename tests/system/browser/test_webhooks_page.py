@@ -1,5 +1,6 @@
 """The page of webhooks."""
 
+import pytest
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
@@ -8,8 +9,9 @@ from support.receiver import ALLOWED, Receiver
 from support.waiting import eventually
 
 
-def test_an_owner_adds_a_webhook_tests_it_reads_its_log_and_sends_again(tabs, site):
-    server = site.serve(ALLOWED, "webhooks.retries=1h")
+@pytest.mark.parametrize(("retries", "state"), [("", "Failed"), ("1h", "Retrying")])
+def test_an_owner_adds_a_webhook_tests_it_reads_its_log_and_sends_again(tabs, site, retries, state):
+    server = site.serve(ALLOWED, f"webhooks.retries={retries}")
     page = tabs.open(server, "/-/app/webhooks", new_user(site.account(server, admin=True)))
     dialog = page.get_by_role("dialog")
     with Receiver() as receiver:
@@ -27,9 +29,9 @@ def test_an_owner_adds_a_webhook_tests_it_reads_its_log_and_sends_again(tabs, si
         dialog.get_by_role("button", name="Done").click()
 
         page.get_by_role("button", name="Send a test event").click()
-        expect(page.get_by_role("cell", name="Retrying")).to_be_visible()
+        expect(page.get_by_role("cell", name=state)).to_be_visible()
         page.get_by_role("button", name="Details").click()
-        expect(dialog.get_by_text("Retrying")).to_be_visible()
+        expect(dialog.get_by_text(state)).to_be_visible()
         page.keyboard.press("Escape")
         Webhook(secret).verify(receiver.posted["/in"][0].body, receiver.posted["/in"][0].headers)
         page.get_by_role("button", name="Send again").click()
