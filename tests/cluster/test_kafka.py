@@ -12,7 +12,6 @@ from datetime import datetime, timedelta
 import pytest
 
 from cluster.certificates import Authority
-from cluster.clickhouse import ClickHouse
 from cluster.flink import Flink
 from cluster.kafka import PARTITIONS, Kafka
 from cluster.part import assignments
@@ -380,12 +379,6 @@ def test_a_node_stops_and_starts_while_kafka_hangs_and_loses_nothing(service, ka
         kafka.start()
     assert settled(server) == total
     soon(lambda: kafka_health(server) == "ok")
-
-
-@pytest.fixture(scope="module")
-def clickhouse(new_place):
-    with ClickHouse(new_place("clickhouse")) as clickhouse:
-        yield clickhouse
 
 
 def test_data_through_also_waits_for_nodes_that_feed_one_store_without_kafka(service, clickhouse):
